@@ -12,41 +12,21 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
 
 import slurm2sql
 
+from benchmarks.measuring import JOBLAKE, Timing, at_least, in_all, show, show_table, timed
 from joblake.demo.centre import BIRCH_CPU, BIRCH_GPU, TIMEZONE
 from joblake.demo.sacct_rows import dump_lines, local_time
 from joblake.demo.workload import Job, make_jobs
 
-TARGETS = {"ingest": 10, "ingest and run": 3}
+TARGETS = {"`joblake ingest`": 10, "`joblake ingest` and `joblake run`": 3}
 
-_BIN = Path(sys.executable).parent
+_SLURM2SQL = JOBLAKE.with_name("slurm2sql")
 _FEWEST_JOBS_PER_DAY = 180
-
-
-@dataclass(frozen=True)
-class Timing:
-    seconds: float
-    peak_mib: float
-
-
-def timed(*command: object, **environment: str) -> Timing:
-    start = time.perf_counter()
-    with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(
-            list(map(str, command)), env=os.environ | environment, stdout=log, stderr=log
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            log.seek(0)
-            sys.exit(f"{command} failed:\n{log.read().decode()[-2000:]}")
-    return Timing(time.perf_counter() - start, usage.ru_maxrss / 1024)
 
 
 def write_dump(path: Path, job_count: int) -> tuple[int, int]:
@@ -57,9 +37,9 @@ def write_dump(path: Path, job_count: int) -> tuple[int, int]:
     fields = [name for name in (*slurm2sql.COLUMNS, *slurm2sql.COLUMNS_EXTRA) if name[0] != "_"]
     with path.open("w", encoding="utf-8") as file:
         file.writelines(dump_lines(jobs, fields, 2**31, local_time, ";|;"))
-    print(
-        f"{len(jobs):,} synthetic jobs, {3 * len(jobs):,} rows of {len(fields)} fields, "
-        f"{path.stat().st_size / 1e6:,.0f} MB"
+    show(
+        f"{len(jobs):,} jobs, in {3 * len(jobs):,} rows of {len(fields)} fields and "
+        f"{path.stat().st_size / 1e6:,.0f} MB:"
     )
     return len(jobs), sum(len(job.cards) * job.elapsed for job in jobs)
 
@@ -72,7 +52,7 @@ def time_slurm2sql(folder: Path, dump: Path, job_count: int) -> Timing:
     path = f"{folder}{os.pathsep}{os.environ['PATH']}"
     # Without --update it stops at the first requeued job.
     timing = timed(
-        _BIN / "slurm2sql", "--update", "--quiet", database, "--", "-a", PATH=path, DUMP=str(dump)
+        _SLURM2SQL, "--update", "--quiet", database, "--", "-a", PATH=path, DUMP=str(dump)
     )
     with closing(sqlite3.connect(database)) as connection:
         [(row_count,)] = connection.execute("select count(*) from slurm")
@@ -82,15 +62,14 @@ def time_slurm2sql(folder: Path, dump: Path, job_count: int) -> Timing:
 
 
 def time_joblake(folder: Path, dump: Path, expected: tuple[int, int]) -> dict[str, Timing]:
-    joblake = (_BIN / "joblake", "--lake", folder / "lake")
+    joblake = (JOBLAKE, "--lake", folder / "lake")
     timed(*joblake, "init", "--timezone", TIMEZONE, "--cluster", "birch")
     ingest, run = timed(*joblake, "ingest", dump), timed(*joblake, "run")
     query = "select count(*), sum(allocated_gpu_seconds) from fct_jobs"
     [totals] = json.loads(subprocess.check_output([*joblake, "sql", query, "--format", "json"]))
     if tuple(totals.values()) != expected:
         sys.exit(f"the marts hold {totals}, expected {expected}")
-    both = Timing(ingest.seconds + run.seconds, max(ingest.peak_mib, run.peak_mib))
-    return {"ingest": ingest, "ingest and run": both}
+    return dict(zip(TARGETS, (ingest, in_all(ingest, run)), strict=True))
 
 
 def main() -> None:
@@ -107,15 +86,15 @@ def main() -> None:
                 timings["slurm2sql"].append(time_slurm2sql(Path(folder), dump, expected[0]))
                 for name, timing in time_joblake(Path(folder), dump, expected).items():
                     timings[name].append(timing)
-    medians = {name: statistics.median(t.seconds for t in ts) for name, ts in timings.items()}
-    for name, rounds in timings.items():
-        each = ", ".join(f"{timing.seconds:.1f}" for timing in rounds)
-        peak_mib = max(timing.peak_mib for timing in rounds)
-        line = f"{name:<15} median {medians[name]:6.1f} s ({each}), peak {peak_mib:,.0f} MiB"
-        if name in TARGETS:
-            ratio = medians["slurm2sql"] / medians[name]
-            line += f", {ratio:.1f} times faster (target {TARGETS[name]})"
-        print(line)
+    medians = {
+        name: Timing(*map(statistics.median, zip(*rounds, strict=True)))
+        for name, rounds in timings.items()
+    }
+    rows = [["slurm2sql", *medians["slurm2sql"].cells]]
+    for name, target in TARGETS.items():
+        ratio = medians["slurm2sql"].seconds / medians[name].seconds
+        rows.append([name, *medians[name].cells, at_least(target, ratio, "{:.1f} times faster")])
+    show_table(["", "Time", "Memory", "Against slurm2sql"], rows)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from benchmarks.measuring import at_most, show, show_table
 from joblake import node_app
 from tests.node import standin
 from tests.node.rig import Node, Stepd
@@ -63,10 +64,13 @@ def time_hooks(node: Node, runs: int) -> None:
             seconds[f"epilog, {name}"].append(epilog)
     seconds["first prolog after a boot (once)"].append(first)
     floor = statistics.median(seconds["floor"])
-    print(f"Hooks: median of {runs} (the epilog's aim is under {EPILOG_TARGET_SECONDS} s)")
+    rows = []
     for name, each in seconds.items():
-        median, spread = statistics.median(each), f"{min(each):.3f} to {max(each):.3f}"
-        print(f"  {name:<40} {median:.3f} s ({spread})  {median / floor:5.1f} x the floor")
+        median, spread = statistics.median(each), f"{min(each):.3f} to {max(each):.3f} s"
+        judged = at_most(EPILOG_TARGET_SECONDS, median, "{:.3f} s")
+        shown = judged if name.startswith("epilog") else f"{median:.3f} s"
+        rows.append([name.capitalize(), shown, spread, f"{median / floor:.0f}"])
+    show_table(["Hook", f"Median of {runs}", "Range", "Times the floor"], rows)
 
 
 def family_cpu_seconds(pid: int) -> float:
@@ -108,19 +112,18 @@ def measure_samplers(nodes: dict[str, Node], seconds: int) -> None:
         for sampler in samplers.values():
             sampler.terminate()
             sampler.communicate()
-    print(
-        f"Sampler: 8 cards and 8 jobs for {seconds} s (the aim is under {SAMPLER_TARGET_PERCENT}%)"
-    )
+    rows = []
     for name, node in nodes.items():
         due_count = _CARD_COUNT * (seconds // _SAMPLE_SECONDS)
         if min(len(node.samples("cards")), len(node.samples("jobs"))) < due_count:
             sys.exit(f"The sampler with {name} missed samples.")
         floor = floor_cpu_seconds(node.python)
         each = used[name] / (seconds / _SAMPLE_SECONDS)
-        print(
-            f"  {name:<40} {100 * used[name] / seconds:.3f}% of a core  "
-            f"{1000 * each:.1f} ms a sample  {each / floor:.2f} x the floor's CPU time"
-        )
+        share = at_most(SAMPLER_TARGET_PERCENT, 100 * used[name] / seconds, "{:.3f}%")
+        rows.append([name, share, f"{1000 * each:.1f} ms", f"{each / floor:.2f}"])
+    show_table(
+        ["The sampler of 8 cards and 8 jobs", "Of a core", "A sample", "Times the floor"], rows
+    )
 
 
 def floor_cpu_seconds(python: str) -> float:
@@ -149,12 +152,12 @@ def main() -> None:
             (folder / str(number)).mkdir()
             nodes.append(Node(folder / str(number), folder / "app", library, range(7, -1, -1)))
             nodes[-1].python = options.python
-        subprocess.run([options.python, "--version"], check=True)
+        show(subprocess.check_output([options.python, "--version"], text=True).strip() + ":")
         time_hooks(nodes[0], options.runs)
         write_cgroups(nodes[1])
         stepds = [Stepd(folder, f"{job + 1}.batch", 0, 0) for job in range(_CARD_COUNT)]
         try:
-            sources = {"cgroup v2 (plain files)": nodes[1], "/proc": nodes[2]}
+            sources = {"From cgroups": nodes[1], "From `/proc`": nodes[2]}
             measure_samplers(sources, options.sampler_seconds)
         finally:
             for stepd in stepds:

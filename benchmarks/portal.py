@@ -20,8 +20,8 @@ from urllib.parse import urlencode
 
 import requests
 
+from benchmarks.measuring import JOBLAKE, at_most, show, show_table, timed
 from benchmarks.repeated_marts import repeat
-from benchmarks.telemetry import JOBLAKE, timed
 from joblake.lake.layout import CONFIG_NAME, Lake
 from joblake.warehouse.query import Row, fetch, open_marts
 
@@ -101,16 +101,21 @@ def main() -> None:
         times = time_pages(root, jobs)
         reports = [timed(JOBLAKE, "job", job["job_id"], "--lake", root).seconds for job in jobs]
         starts = [timed(JOBLAKE, "sql", "select 1", "--lake", root).seconds for _ in range(5)]
-    print(f"{size['jobs']:,} jobs, with {size['points']:,} points of timelines")
-    for kind, own in times.items():
-        print(f"{kind:<18} median {statistics.median(own):5.0f} ms  slowest {max(own):5.0f} ms")
+    show(f"{size['jobs']:,} jobs, with {size['points']:,} points of timelines:")
+    show_table(
+        ["Page", "Median", "Slowest"],
+        (
+            [kind.capitalize(), f"{statistics.median(own):.0f} ms", f"{max(own):.0f} ms"]
+            for kind, own in times.items()
+        ),
+    )
     pages = [one for kind, own in times.items() if kind != _FLOOR for one in own]
-    most = statistics.quantiles(pages, n=20)[-1]
-    print(f"95% of {len(pages)} pages within {most:.0f} ms (target 300)")
-    middle = statistics.median(reports)
-    print(
-        f"joblake job        median {middle:.2f} s  slowest {max(reports):.2f} s (target 1)  "
-        f"{middle / statistics.median(starts):.1f} times `joblake sql 'select 1'`"
+    most, middle = statistics.quantiles(pages, n=20)[-1], statistics.median(reports)
+    show(
+        f"95% of the {len(pages)} pages come within {at_most(300, most, '{:.0f} ms')}. "
+        f"`joblake job` takes a median of {middle:.2f} s, or "
+        f'{middle / statistics.median(starts):.1f} times `joblake sql "select 1"`, and at most '
+        f"{at_most(1, max(reports), '{:.2f} s')}."
     )
 
 

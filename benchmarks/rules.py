@@ -4,7 +4,6 @@ The demo's jobs' facts are repeated under new keys. The floor is copying those f
 """
 
 import argparse
-import json
 import sys
 import tempfile
 import time
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import duckdb
 
-from benchmarks.telemetry import JOBLAKE, timed
+from benchmarks.measuring import JOBLAKE, at_most, show, timed
 from joblake.rules import queries
 from joblake.rules.evaluator import Evaluator
 from joblake.rules.facts import PUBLISHED_FACTS
@@ -67,11 +66,11 @@ def main() -> None:
             began = time.perf_counter()
             connection.execute(f"create table floor as from {PUBLISHED_FACTS}; checkpoint")
             floor = time.perf_counter() - began
-    print(f"{job_count:,} jobs gave these tags, indicators and inferences: {json.dumps(counts)}")
-    print(f"copying the facts  {floor:5.1f} s")
-    print(
-        f"the shipped rules  {timing.seconds:5.1f} s  {timing.seconds / floor:.2f} times  "
-        f"{timing.gigabytes:.2f} GB  (targets 30 s, 4 GB)"
+    show(
+        f"{job_count:,} jobs get {sum(counts):,} tags, indicators and inferences in "
+        f"{at_most(30, timing.seconds, '{:.1f} s')} and "
+        f"{at_most(4, timing.gigabytes, '{:.2f} GB')}. "
+        f"That is {timing.seconds / floor:.1f} times as long as copying their facts."
     )
 
 

@@ -9,12 +9,13 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 
 from benchmarks import telemetry
-from benchmarks.telemetry import JOBLAKE, Timing, timed
+from benchmarks.measuring import JOBLAKE, Timing, at_most, in_all, show, show_table, timed
 from joblake.demo.centre import EPILOG_CLUSTER
 from joblake.demo.files import FIELDS
 from joblake.demo.sacct_rows import dump_lines
@@ -26,6 +27,7 @@ _DAYS = 91
 _USER_SETS = 16
 _SAMPLED_DAYS = 8
 _SAMPLES_A_DAY = 8640
+_PLACES = ("raw", "rollups", "work", "joblake.duckdb")
 # No dump has these, so they mark what differs from copy to copy.
 _NUMBER, _USERS = "\1", "\2"
 
@@ -51,76 +53,109 @@ class Dumps:
         return folder
 
 
-def of_jobs(folder: Path, job_count: int) -> float:
+@dataclass
+class Trial:
+    """`count` is of the jobs or samples of the first build, which `gigabytes` is the disk for."""
+
+    count: int
+    ingest: Timing
+    run: Timing
+    gigabytes: dict[str, float]
+    idle_run: Timing
+    day: Timing
+
+
+def of_jobs(folder: Path, job_count: int) -> Trial:
     dumps, lake = Dumps(), telemetry.new_lake(folder)
-    copies = round(job_count / dumps.job_count)
-    print(f"{copies * dumps.job_count:,} jobs")
-    history = dumps.write(folder / "history", range(copies))
-    seconds = _shown("ingest", timed(JOBLAKE, "ingest", history, "--lake", lake.root))
-    seconds += _shown("run", timed(JOBLAKE, "run", "--lake", lake.root))
-    with open_marts(lake) as marts:
-        query = "select count(*), sum(allocated_gpu_seconds) from fct_jobs"
-        [found] = marts.execute(query).fetchall()
-    if found != (expected := (copies * dumps.job_count, copies * dumps.gpu_seconds)):
-        sys.exit(f"The marts hold {found}, and the dumps {expected}.")
-    _show_sizes(lake)
-    _shown("nothing new", timed(JOBLAKE, "run", "--lake", lake.root))
-    day = dumps.write(folder / "day", range(copies, copies + -(-copies // _DAYS)))
-    _shown("a day more", _sum(*telemetry.add_day(lake, day)))
-    return seconds
+    copies = max(round(job_count / dumps.job_count), 1)
+    more = copies + -(-copies // _DAYS)
+
+    def check(copies: int) -> None:
+        with open_marts(lake) as marts:
+            query = "select count(*), sum(allocated_gpu_seconds) from fct_jobs"
+            [found] = marts.execute(query).fetchall()
+        if found != (expected := (copies * dumps.job_count, copies * dumps.gpu_seconds)):
+            sys.exit(f"The marts hold {found}, and the dumps {expected}.")
+
+    ingest = _step(lake, "ingest", dumps.write(folder / "history", range(copies)))
+    run, sizes, idle_run = _step(lake, "run"), _sizes(lake), _step(lake, "run")
+    check(copies)
+    files = dumps.write(folder / "day", range(copies, more))
+    day = in_all(_step(lake, "ingest", files), _step(lake, "run"))
+    check(more)
+    return Trial(copies * dumps.job_count, ingest, run, sizes, idle_run, day)
 
 
-def of_samples(folder: Path, sample_count: int) -> float:
-    gpu_count = round(sample_count / _SAMPLED_DAYS / _SAMPLES_A_DAY / 8) * 8
-    jobs, lake = telemetry.make_jobs(gpu_count, _SAMPLED_DAYS), telemetry.new_lake(folder)
-    written, ingests = 0, []
-    for day in range(_SAMPLED_DAYS):
-        files = folder / f"files-{day}"
-        written += telemetry.write_day(files, jobs, gpu_count, day)
-        ingests.append(timed(JOBLAKE, "ingest", files, "--lake", lake.root))
-        shutil.rmtree(files)
-    print(f"{written:,} samples of {gpu_count:,} GPUs")
-    seconds = _shown("ingest", _sum(*ingests))
-    seconds += _shown("run", timed(JOBLAKE, "run", "--lake", lake.root))
-    telemetry.check(lake, written)
-    _show_sizes(lake)
-    return seconds
+def of_samples(folder: Path, sample_count: int) -> Trial:
+    gpu_count = max(round(sample_count / _SAMPLED_DAYS / _SAMPLES_A_DAY / 8), 1) * 8
+    jobs, lake = telemetry.make_jobs(gpu_count, _SAMPLED_DAYS + 1), telemetry.new_lake(folder)
+    counts = []
+
+    def ingest_day(day: int) -> Timing:
+        counts.append(telemetry.write_day(folder / "files", jobs, gpu_count, day))
+        timing = _step(lake, "ingest", folder / "files")
+        shutil.rmtree(folder / "files")
+        return timing
+
+    ingest = in_all(*map(ingest_day, range(_SAMPLED_DAYS)))
+    run, sizes, idle_run = _step(lake, "run"), _sizes(lake), _step(lake, "run")
+    telemetry.check(lake, sum(counts))
+    day = in_all(ingest_day(_SAMPLED_DAYS), _step(lake, "run"))
+    telemetry.check(lake, sum(counts))
+    return Trial(sum(counts[:-1]), ingest, run, sizes, idle_run, day)
 
 
-def _sum(*parts: Timing) -> Timing:
-    return Timing(sum(part.seconds for part in parts), max(part.gigabytes for part in parts))
+def _step(lake: Lake, *arguments: object) -> Timing:
+    timing = timed(JOBLAKE, *arguments, "--lake", lake.root)
+    print(arguments[0], *timing.cells, file=sys.stderr, flush=True)
+    return timing
 
 
-def _shown(name: str, timing: Timing) -> float:
-    print(f"  {name:<12} {timing.seconds:7.1f} s  {timing.gigabytes:.2f} GB", flush=True)
-    return timing.seconds
-
-
-def _show_sizes(lake: Lake) -> None:
+def _sizes(lake: Lake) -> dict[str, float]:
     def size(path: Path) -> float:
         return sum(own.stat().st_size for own in (path, *path.rglob("*")) if own.is_file()) / 1e9
 
-    names = ("raw", "rollups", "work", "joblake.duckdb")
-    print("  on disk:", ", ".join(f"{name} {size(lake.root / name):.2f} GB" for name in names))
+    return {name: size(lake.root / name) for name in _PLACES}
 
 
-def compare(measure: Callable[[Path, int], float], count: int) -> None:
-    seconds = []
+def show_trials(noun: str, small: Trial, large: Trial) -> None:
+    def column(trial: Trial) -> list[str]:
+        timings = (trial.ingest, trial.run, trial.day)
+        return [
+            *(f"{t.seconds:,.0f} s, {at_most(4, t.gigabytes, '{:.2f} GB')}" for t in timings),
+            at_most(10, trial.idle_run.seconds, "{:.1f} s"),
+            *(f"{size:.2f} GB" for size in trial.gigabytes.values()),
+        ]
+
+    steps = ("`joblake ingest`", "`joblake run`", "Both, for a day more", "A run with nothing new")
+    show_table(
+        ["", f"{small.count:,} {noun}", f"{large.count:,} {noun}"],
+        zip(
+            [*steps, *(f"`{name}`" for name in _PLACES)], column(small), column(large), strict=True
+        ),
+    )
+    tenth, whole = (in_all(trial.ingest, trial.run).seconds for trial in (small, large))
+    show(f"Ingest and run take {at_most(12, whole / tenth, '{:.1f} times as long')}.")
+
+
+def compare(measure: Callable[[Path, int], Trial], count: int, kept: Path | None) -> list[Trial]:
+    trials = []
     for own in (count // 10, count):
-        with tempfile.TemporaryDirectory() as folder:
-            seconds.append(measure(Path(folder), own))
-    print(f"Ten times as many take {seconds[1] / seconds[0]:.1f} times as long (target 12)")
+        with tempfile.TemporaryDirectory() as temporary:
+            folder = Path(kept or temporary, str(own))
+            folder.mkdir(parents=True)
+            trials.append(measure(folder, own))
+    return trials
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("which", choices=("jobs", "samples"))
     parser.add_argument("--count", type=int, help="Default: 10 million jobs, 500 million samples.")
-    options = parser.parse_args()
-    if options.which == "jobs":
-        compare(of_jobs, options.count or 10_000_000)
-    else:
-        compare(of_samples, options.count or 500_000_000)
+    parser.add_argument("--keep", type=Path, help="A new folder, in which the lakes stay.")
+    given = parser.parse_args()
+    measure, count = (of_jobs, 10**7) if given.which == "jobs" else (of_samples, 500 * 10**6)
+    show_trials(given.which, *compare(measure, given.count or count, given.keep))
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from joblake.reports.text import table_lines
+from benchmarks.measuring import at_least, show, show_table
 from joblake.simulator.engine import Capacity, Jobs, Scheduler, simulate
 from joblake.simulator.policies import POLICIES
 from joblake.simulator.replay import Replay, replay
@@ -42,10 +42,6 @@ def fastest(work: Callable[[], Result], rounds: int) -> tuple[float, Result]:
     return min(times), result
 
 
-def show(headings: list[str], rows: list[list[str]]) -> None:
-    print(*table_lines(headings, rows, [at > 0 for at in range(len(headings))]), "", sep="\n")
-
-
 def beside_reference(trace: Path, reference: Path, rounds: int) -> None:
     oracle, workload = runpy.run_path(str(reference)), workload_of(read_trace(trace), _UNITS)
     jobs, rows = oracle["load"](str(trace), _UNITS), []
@@ -57,8 +53,10 @@ def beside_reference(trace: Path, reference: Path, rounds: int) -> None:
         if policy in oracle["SCORE"] and run.start.tolist() != [starts[job] for job in jobs]:
             sys.exit(f"{policy}: the start times are not the reference's")
         times = [f"{ours * 1000:.1f} ms", f"{len(jobs) / ours:,.0f}", f"{theirs:.2f} s"]
-        rows.append([policy, *times, f"{theirs / ours:.0f}", str(TARGETS["reference"])])
-    show(["With EASY", "Time", "Jobs a second", "Reference", "Times faster", "Target"], rows)
+        rows.append(
+            [f"`{policy}`", *times, at_least(TARGETS["reference"], theirs / ours, "{:.0f}")]
+        )
+    show_table(["With EASY", "Time", "Jobs a second", "Reference", "Times faster"], rows)
 
 
 def beside_accasim(trace: Path, rounds: int) -> None:
@@ -79,14 +77,11 @@ def beside_accasim(trace: Path, rounds: int) -> None:
     theirs, count = map(float, output.split()[-2:])
     if count != len(run.start):
         sys.exit(f"AccaSim started {count:,.0f} of {len(run.start):,} jobs")
-    rows = [
-        [name, f"{ours * 1000:.1f} ms", f"{theirs:.1f} s", f"{theirs / ours:.0f}", str(target)]
-        for name, ours, target in (
-            ("The replay", alone, TARGETS["AccaSim"]),
-            ("With reading the file", with_reading, ""),
-        )
-    ]
-    show(["FCFS with EASY", "Time", "AccaSim", "Times faster", "Target"], rows)
+    show(
+        f"AccaSim takes {theirs:.1f} s for FCFS with EASY. The replay is "
+        f"{at_least(TARGETS['AccaSim'], theirs / alone, '{:.0f} times faster')}, or "
+        f"{theirs / with_reading:.0f} times with reading the compressed file."
+    )
 
 
 def _plain_swf(jobs: Jobs) -> str:
@@ -112,14 +107,14 @@ def at_scale(trace: Path, rounds: int) -> None:
     rows = []
     for policy in POLICIES:
         run = partial(simulate, capacity=capacity, scheduler=Scheduler(policy, "easy"))
-        cells, times = [policy, f"{fastest(partial(run, million), rounds)[0]:.2f} s"], []
+        cells, times = [f"`{policy}`", f"{fastest(partial(run, million), rounds)[0]:.2f} s"], []
         for own in overloaded:
             seconds, schedule = fastest(partial(run, own), 1)
             cells += [f"{seconds:.2f} s", f"{schedule.most_waiting_count:,}"]
             times.append(seconds)
         rows.append([*cells, f"{times[1] / times[0]:.1f}"])
     overloads = ["60,000 overloaded", "Queued", "Ten times as many", "Queued", "Growth"]
-    show(["With EASY", "A million", *overloads], rows)
+    show_table(["With EASY", "A million", *overloads], rows)
 
 
 def main() -> None:
@@ -139,7 +134,7 @@ def main() -> None:
     if given.reference.exists():
         beside_reference(given.trace, given.reference, given.rounds)
     else:
-        print(f"{given.reference} is missing, so only AccaSim is compared.")
+        show("The brute-force reference is missing, so only AccaSim is compared.")
     beside_accasim(given.trace, given.rounds)
 
 

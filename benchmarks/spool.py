@@ -3,18 +3,16 @@
 import argparse
 import json
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+from benchmarks.measuring import JOBLAKE, show, timed
 from joblake.demo.gpu_records import node_reports
 from joblake.demo.workload import make_jobs
 from joblake.lake.commits import read_commits
 from joblake.lake.layout import Lake
 
-_JOBLAKE = Path(sys.executable).with_name("joblake")
 _FLOOR = """import json, pathlib, sys
 for path in pathlib.Path(sys.argv[1]).iterdir():
     json.loads(path.read_bytes())
@@ -29,12 +27,6 @@ def write_spool(folder: Path, file_count: int) -> None:
         (folder / f"report-{number}.json").write_text(json.dumps(report))
 
 
-def seconds_of(*command: object) -> float:
-    start = time.perf_counter()
-    subprocess.run(list(map(str, command)), check=True, capture_output=True)
-    return time.perf_counter() - start
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=20_000)
@@ -46,13 +38,16 @@ def main() -> None:
         write_spool(spool, options.files)
         for number in range(options.rounds):
             lake = Lake.create(Path(name) / f"lake-{number}", "UTC")
-            floors.append(seconds_of(sys.executable, "-c", _FLOOR, spool))
-            ingests.append(seconds_of(_JOBLAKE, "ingest", spool, "--lake", lake.root))
+            floors.append(timed(sys.executable, "-c", _FLOOR, spool).seconds)
+            ingests.append(timed(JOBLAKE, "ingest", spool, "--lake", lake.root).seconds)
             stored = sum(f.stored_count for commit in read_commits(lake) for f in commit.files)
             if stored != options.files:
                 sys.exit(f"The lake has {stored} of {options.files} reports.")
     floor, ingest = statistics.median(floors), statistics.median(ingests)
-    print(f"ingest {ingest:.1f} s, parsing alone {floor:.2f} s: {ingest / floor:.0f} times")
+    show(
+        f"`joblake ingest` takes {ingest:.1f} s for {options.files:,} of the epilog's reports, or "
+        f"{ingest / floor:.0f} times as long as only parsing them."
+    )
 
 
 if __name__ == "__main__":

@@ -9,15 +9,14 @@ import json
 import random
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.measuring import JOBLAKE, Timing, at_most, in_all, show, show_table, timed
 from benchmarks.synthetic_fabric import topology, write_slingshot_day
 from benchmarks.synthetic_telemetry import GPUS_PER_NODE, node_name, write_dcgm_day
 from joblake.lake.layout import CONFIG_NAME, Lake
@@ -26,7 +25,6 @@ from joblake.warehouse.query import open_marts
 FIRST_SECOND = int(datetime(2025, 3, 1, tzinfo=UTC).timestamp())
 DAY = 86_400
 
-JOBLAKE = Path(sys.executable).with_name("joblake")
 _COPY = """import duckdb, sys
 duckdb.execute(f"copy (from '{sys.argv[1]}') to '{sys.argv[2]}' (compression zstd)")"""
 
@@ -39,11 +37,6 @@ class Job(NamedTuple):
     end: int
     nodes: list[str]
     card: int | None
-
-
-class Timing(NamedTuple):
-    seconds: float
-    gigabytes: float
 
 
 def make_jobs(gpu_count: int, days: int) -> list[Job]:
@@ -92,30 +85,6 @@ def write_day(folder: Path, jobs: list[Job], gpu_count: int, day: int) -> int:
     return write_dcgm_day(folder / "dcgm.csv", gpu_count, datetime.fromtimestamp(start, UTC))
 
 
-def timed(*command: object) -> Timing:
-    """The memory is the most that the command and all its children held together."""
-    began, peak = time.perf_counter(), 0
-    with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
-        while process.poll() is None:
-            peak = max(peak, _resident_bytes(process.pid))
-            time.sleep(0.1)
-        if process.returncode:
-            log.seek(0)
-            sys.exit(f"{command} failed:\n{log.read().decode()[-2000:]}")
-    return Timing(time.perf_counter() - began, peak / 1e9)
-
-
-def _resident_bytes(pid: int) -> int:
-    try:
-        lists = Path(f"/proc/{pid}/task").glob("*/children")
-        children = [int(child) for path in lists for child in path.read_text().split()]
-        own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * 4096
-    except OSError:
-        return 0
-    return own + sum(map(_resident_bytes, children))
-
-
 def new_lake(folder: Path) -> Lake:
     """With a GPU model, so that the roofline's marts are whole."""
     root = Lake.create(folder / "lake", "UTC", "main").root
@@ -158,7 +127,7 @@ def check_switches(lake: Lake, congested: set[str]) -> None:
 def gpu_day(folder: Path, gpu_count: int) -> None:
     jobs = make_jobs(gpu_count, 1)
     sample_count = write_day(folder / "files", jobs, gpu_count, 0)
-    print(f"{sample_count:,} samples of {gpu_count:,} GPUs, and {len(jobs):,} jobs")
+    show(f"{sample_count:,} samples of {gpu_count:,} GPUs, under {len(jobs):,} jobs:")
     check_heatmaps(beside_a_copy(folder, folder / "files" / "dcgm.csv", sample_count))
 
 
@@ -168,7 +137,7 @@ def network_day(folder: Path, gpu_count: int) -> None:
     (files / "jobs.txt").write_text("".join(job_lines(jobs, FIRST_SECOND, FIRST_SECOND + DAY)))
     (files / "topology.conf").write_text(topology(gpu_count))
     sample_count, congested = write_slingshot_day(files / "nics.csv", gpu_count, FIRST_SECOND)
-    print(f"{sample_count:,} samples of {gpu_count:,} NICs, and {len(jobs):,} jobs")
+    show(f"{sample_count:,} samples of {gpu_count:,} NICs, under {len(jobs):,} jobs:")
     check_switches(beside_a_copy(folder, files / "nics.csv", sample_count), congested)
 
 
@@ -178,10 +147,15 @@ def beside_a_copy(folder: Path, samples: Path, sample_count: int) -> Lake:
     lake = new_lake(folder)
     ingest, run = add_day(lake, samples.parent)
     check(lake, sample_count)
-    both = Timing(ingest.seconds + run.seconds, max(ingest.gigabytes, run.gigabytes))
-    for name, timing in {"bare copy": copy, "ingest": ingest, "ingest and run": both}.items():
-        ratio = timing.seconds / copy.seconds
-        print(f"{name:<15} {timing.seconds:6.1f} s  {ratio:4.2f} times  {timing.gigabytes:.2f} GB")
+    rows = [["The copy", *copy.cells]]
+    for name, timing, target in (
+        ("`joblake ingest`", ingest, 2),
+        ("`joblake ingest` and `joblake run`", in_all(ingest, run), 5),
+    ):
+        memory = at_most(4, timing.gigabytes, "{:.2f} GB")
+        ratio = at_most(target, timing.seconds / copy.seconds, "{:.2f} times")
+        rows.append([name, timing.cells[0], memory, ratio])
+    show_table(["", "Time", "Memory", "Against the copy"], rows)
     return lake
 
 
@@ -203,12 +177,15 @@ def growth(folder: Path, gpu_count: int, rounds: int) -> None:
         # In the same place, since dbt's parse holds paths.
         shutil.rmtree(lake.root)
         shutil.copytree(folder / f"lake-{day}", lake.root)
-        seconds[day].append(sum(part.seconds for part in add_day(lake, folder / f"files-{day}")))
+        seconds[day].append(in_all(*add_day(lake, folder / f"files-{day}")).seconds)
     check(lake, sample_count)
     check_heatmaps(lake)
-    for day, taken in seconds.items():
-        print(f"{gpu_count} GPUs, a day added to {day} days: {[round(s, 1) for s in taken]} s")
-    print(f"{statistics.median(seconds[30]) / statistics.median(seconds[3]):.2f} times")
+    short, long = map(statistics.median, seconds.values())
+    show(
+        f"A day of {gpu_count} GPUs takes {short:.1f} s to add to a lake of 3 days, and "
+        f"{long:.1f} s to one of 30: {at_most(1.3, long / short, '{:.2f} times')}. "
+        f"Those are medians of {rounds}."
+    )
 
 
 def main() -> None:

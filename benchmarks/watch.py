@@ -14,7 +14,7 @@ from pathlib import Path
 
 import duckdb
 
-from benchmarks.telemetry import JOBLAKE, timed
+from benchmarks.measuring import JOBLAKE, at_most, show, timed
 from joblake.lake.action_log import WATCH, ActionLog
 from joblake.lake.layout import CONFIG_NAME, Lake
 
@@ -103,9 +103,9 @@ def main() -> None:
         warned = sorted(int(entry["job_id"]) for entry in log if entry["event"] == "warned")
     if warned != list(range(1, job_count + 1, _IDLE_EVERY)):
         sys.exit(f"it warned {len(warned):,} jobs, which are not the idle ones")
-    print(
-        f"a pass over {job_count:,} running jobs, warning {len(warned):,}: {timing.seconds:.1f} s, "
-        f"{timing.gigabytes:.2f} GB (target 60 s)"
+    show(
+        f"A pass over {job_count:,} running jobs, which warns {len(warned):,}, takes "
+        f"{at_most(60, timing.seconds, '{:.1f} s')} and {timing.gigabytes:.2f} GB."
     )
 
 

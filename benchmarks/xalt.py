@@ -15,14 +15,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from benchmarks.accounting import timed
+from benchmarks.measuring import JOBLAKE, Timing, at_most, show, show_table, timed
 from joblake.demo.xalt_records import Record, chunk_lines
 from joblake.lake.commits import read_commits
 from joblake.lake.layout import Lake
 
 LARGEST_GROWTH = 1.5
 
-_JOBLAKE = Path(sys.executable).with_name("joblake")
 _FIRST_SECOND = 1_740_787_200
 _RUNS_PER_JOB = 10
 _INTERLEAVED = 8
@@ -49,9 +48,9 @@ def run_record(number: int, has_ended: bool) -> Record:
     }
 
 
-def write_log(path: Path, run_count: int) -> tuple[int, int]:
-    """The records written, and their bytes before compression."""
-    record_count = byte_count = 0
+def write_log(path: Path, run_count: int) -> int:
+    """The number of records."""
+    record_count = 0
     with pa.CompressedOutputStream(str(path), "zstd") as file:
         for first in range(0, run_count, _INTERLEAVED):
             records = [
@@ -60,9 +59,9 @@ def write_log(path: Path, run_count: int) -> tuple[int, int]:
                 for kind in (("fini",) if number % 4 else ("strt", "fini"))
                 for record in [run_record(number, kind == "fini")]
             ]
-            byte_count += file.write(b"".join(chain(*zip_longest(*records, fillvalue=b""))))
+            file.write(b"".join(chain(*zip_longest(*records, fillvalue=b""))))
             record_count += len(records)
-    return record_count, byte_count
+    return record_count
 
 
 def write_dump(path: Path, run_count: int) -> None:
@@ -74,31 +73,25 @@ def write_dump(path: Path, run_count: int) -> None:
             file.write(f"{job + 1}|{job + 1}|user{job % 1000}|COMPLETED|{times}|cpu=1,node=1\n")
 
 
-def time_ingest(folder: Path, run_count: int) -> float:
-    """The peak, in MiB."""
-    record_count, byte_count = write_log(folder / "xalt.log.zst", run_count)
+def time_ingest(folder: Path, run_count: int) -> Timing:
+    record_count = write_log(folder / "xalt.log.zst", run_count)
     lake = Lake.create(folder / "lake", "UTC", "main")
-    timing = timed(_JOBLAKE, "ingest", folder / "xalt.log.zst", "--lake", lake.root)
+    timing = timed(JOBLAKE, "ingest", folder / "xalt.log.zst", "--lake", lake.root)
     stored = sum(file.row_counts["xalt_runs"] for c in read_commits(lake) for file in c.files)
     if stored != record_count:
         sys.exit(f"The lake has {stored:,} of {record_count:,} records.")
-    print(
-        f"{run_count:,} runs ({record_count:,} records, {byte_count / 1e9:.1f} GB): "
-        f"{timing.seconds:.1f} s, {run_count / timing.seconds:,.0f} runs a second, "
-        f"peak {timing.peak_mib:,.0f} MiB"
-    )
-    return timing.peak_mib
+    return timing
 
 
-def time_build(folder: Path, run_count: int) -> None:
-    joblake = (_JOBLAKE, "--lake", folder / "lake")
+def time_build(folder: Path, run_count: int) -> Timing:
+    joblake = (JOBLAKE, "--lake", folder / "lake")
     write_dump(folder / "lake" / "inbox" / "sacct.txt", run_count)
     timing = timed(*joblake, "run")
     query = "select count(*) as runs, count(job_key) as joined from fct_application_runs"
     [found] = json.loads(subprocess.check_output([*joblake, "sql", query, "--format", "json"]))
     if found != {"runs": run_count, "joined": run_count}:
         sys.exit(f"The marts hold {found}, expected {run_count:,} of each.")
-    print(f"joblake run: {timing.seconds:.1f} s, peak {timing.peak_mib:,.0f} MiB")
+    return timing
 
 
 def main() -> None:
@@ -106,11 +99,18 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=1_000_000)
     run_count = parser.parse_args().runs
     with tempfile.TemporaryDirectory() as quarter, tempfile.TemporaryDirectory() as whole:
-        smaller_peak = time_ingest(Path(quarter), run_count // 4)
-        growth = time_ingest(Path(whole), run_count) / smaller_peak
-        print(f"four times the runs take {growth:.2f} times the memory (target {LARGEST_GROWTH})")
-        time_build(Path(whole), run_count)
-    sys.exit(growth > LARGEST_GROWTH)
+        sizes = {run_count // 4: quarter, run_count: whole}
+        ingests = {count: time_ingest(Path(folder), count) for count, folder in sizes.items()}
+        build = time_build(Path(whole), run_count)
+    rows = [
+        [f"`joblake ingest`, {count:,} runs", *timing.cells, f"{count / timing.seconds:,.0f}"]
+        for count, timing in ingests.items()
+    ]
+    name = f"`joblake run` on those and their {run_count // _RUNS_PER_JOB:,} jobs"
+    show_table(["", "Time", "Memory", "Runs a second"], [*rows, [name, *build.cells]])
+    smaller, larger = (timing.gigabytes for timing in ingests.values())
+    growth = at_most(LARGEST_GROWTH, larger / smaller, "{:.2f} times the memory")
+    show(f"Four times the runs are ingested in {growth}.")
 
 
 if __name__ == "__main__":
