@@ -17,25 +17,18 @@
     {%- endif %}
 {%- endmacro %}
 
-{% macro slice_count_of(code) %}
-    {% if "getvariable('slice')" not in code %}{{ return(1) }}{% endif %}
-    {% call statement('slices', fetch_result=true, auto_begin=false) -%}
-        select slice_count from settings.lake
-    {%- endcall %}
-    {{ return(load_result('slices').data[0][0] | int) }}
-{% endmacro %}
-
 {% materialization table, adapter='duckdb', supported_languages=['sql', 'python'] %}
     {% set relation = cleared_relation('table') %}
-    {% set slice_count = slice_count_of(compiled_code) %}
+    {% set slices = slices_of(compiled_code) %}
     {% call statement('main', language=model.language, auto_begin=false) -%}
-        {% if slice_count > 1 %}set variable slice = [0, {{ slice_count }}];{% endif -%}
+        {% if slices %}{{ slices[0] }};{% endif -%}
         {{ creation_of(relation) }}
-        {%- for slice in range(1, slice_count) %};
-            set variable slice = [{{ slice }}, {{ slice_count }}];
+        {%- for slice in slices[1:] %};
+            {{ slice }};
             insert into {{ relation }} by name from ({{ compiled_code }}
             )
         {%- endfor %}
+        {%- if slices %}; reset variable slice; reset variable first_key{% endif %}
     {%- endcall %}
     {{ return({'relations': [relation]}) }}
 {% endmaterialization %}

@@ -15,7 +15,7 @@
     sum(samples)::bigint as sample_count,
     coalesce(sum(active), 0)::bigint as active_sample_count,
     active_sample_count / sample_count as active_sample_ratio,
-    {{ capped_ratio('sum(covered_seconds)', card_count ~ ' * max(span_seconds)') }} as coverage_ratio,
+    {{ capped_ratio(exact_sum('covered_seconds'), card_count ~ ' * max(span_seconds)') }} as coverage_ratio,
     {{ mean_over('paper_flops', 'fp64_samples') }} as mean_fp64_flops,
     {{ mean_over('paper_intensity', 'intensity_samples') }} / 1e6 as mean_arithmetic_intensity,
     {{ mean_over('if(fp64_peak / bandwidth is null, null, fp64_memory_bound)', 'fp64_compared') }}

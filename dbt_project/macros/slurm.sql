@@ -32,16 +32,6 @@
     arg_min({{ name }}_bytes, ({{ name }}_resolution_bytes::hugeint << 64) + {{ name }}_bytes)
 {%- endmacro %}
 
-{# DuckDB cannot move the text that an aggregate holds to disk. So a table that uses this is built
-   in as many slices as its jobs need, and rows that belong together must have the same key. #}
-{% macro in_slice(key) -%}
-    (
-        getvariable('slice') is null
-        or hash({{ key }}) % list_last(getvariable('slice')::ubigint[])
-        = list_first(getvariable('slice')::ubigint[])
-    )
-{%- endmacro %}
-
 {# A raw table without the rows that a later pull has again. #}
 {% macro without_repeated_pulls(table) -%}
     (

@@ -25,7 +25,7 @@ from joblake.lake.layout import Lake
 from joblake.rules.loading import rules_sha256
 from joblake.warehouse import job_rows
 from joblake.warehouse.project import build_file, package_fingerprint, project_fingerprint
-from joblake.warehouse.sources import create_rule_macros, create_sources, slice_count
+from joblake.warehouse.sources import create_rule_macros, create_sources, is_large
 from joblake.warehouse.sql import quoted
 
 _MARTS_AT_ONCE = 3
@@ -100,7 +100,7 @@ def building(lake: Lake, is_full: bool = True) -> Iterator[Build]:
         with _connect(path) as connection:
             create_sources(connection, lake, commits)
             create_rule_macros(connection, lake)
-        yield Build(lake, inputs, started_at, slice_count(lake, commits) > 1)
+        yield Build(lake, inputs, started_at, is_large(lake, commits))
 
 
 def check_no_erasure_is_unfinished(lake: Lake) -> None:

@@ -29,6 +29,8 @@ from joblake_collectors.tables import RAW_TABLES
 from joblake_collectors.telemetry.tables import SAMPLE_TABLES
 
 _JOBS_PER_GIB = 420_000
+# So many samples are of about half the devices that one slice holds.
+_SAMPLES_PER_GIB = 60_000_000
 _INSTANT = pa.timestamp("us", "UTC")
 _SAMPLE_DAYS = pa.schema(
     {
@@ -46,8 +48,7 @@ def create_sources(
     connection: duckdb.DuckDBPyConnection, lake: Lake, commits: Sequence[Commit]
 ) -> None:
     create_settings(connection, lake)
-    slices = slice_count(lake, commits)
-    connection.execute(f"alter table settings.lake add column slice_count bigint default {slices}")
+    connection.execute("update settings.lake set slice_count = ?", [slice_count(lake, commits)])
     create_raw_views(connection, lake, commits)
     days = [asdict(day) for day in sample_days(lake, commits) if day.parts or day.is_frozen]
     _create_table(connection, "raw.sample_days", pa.Table.from_pylist(days, _SAMPLE_DAYS))
@@ -55,8 +56,22 @@ def create_sources(
 
 def slice_count(lake: Lake, commits: Sequence[Commit]) -> int:
     """Into how many parts the widest models are cut, so that each fits the memory limit."""
-    rows = sum(file.row_counts.get("slurm_jobs", 0) for commit in commits for file in commit.files)
-    return max(math.ceil(rows / _JOBS_PER_GIB / lake.config.build.memory_limit_gib), 1)
+    return max(math.ceil(_row_count(commits, ["slurm_jobs"]) / _jobs_per_slice(lake)), 1)
+
+
+def is_large(lake: Lake, commits: Sequence[Commit]) -> bool:
+    """One model can need all of the memory. Expired samples count, since their rollups stay."""
+    most_samples = _SAMPLES_PER_GIB * lake.config.build.memory_limit_gib
+    return slice_count(lake, commits) > 1 or _row_count(commits, SAMPLE_TABLES) > most_samples
+
+
+def _jobs_per_slice(lake: Lake) -> int:
+    return math.ceil(_JOBS_PER_GIB * lake.config.build.memory_limit_gib)
+
+
+def _row_count(commits: Sequence[Commit], tables: Collection[str]) -> int:
+    counts = (file.row_counts for commit in commits for file in commit.files)
+    return sum(count for own in counts for table, count in own.items() if table in tables)
 
 
 def create_rule_macros(connection: duckdb.DuckDBPyConnection, lake: Lake) -> None:
@@ -159,6 +174,8 @@ def settings_tables(lake: Lake) -> dict[str, pa.Table]:
                 "short_seconds": [config.watch.seconds("short_window")],
                 "long_seconds": [config.watch.seconds("long_window")],
                 "memory_limit": [f"{config.build.memory_limit_gib}GiB"],
+                "jobs_per_slice": [_jobs_per_slice(lake)],
+                "slice_count": [1],
                 "temporary_disk_limit": [f"{config.build.temporary_disk_gib}GiB"],
                 **{name: pa.array([rate], pa.float64()) for name, rate in config.energy},
                 **{name: pa.array([rate], pa.float64()) for name, rate in config.network},

@@ -7,27 +7,40 @@ from joblake.warehouse.project import build_file
 from joblake.warehouse.publication import building
 from joblake_dagster.dbt_process import DbtProcess
 from tests.site import dump, job, step
+from tests.telemetry.samples import add_samples, sample
 
 
 def test_dbt_builds_in_slices_what_one_query_builds_whole(site, monkeypatch):
     ids = [(f"{100 + number}_1", 200 + number) for number in range(12)]
     times = [("00:00", "01:00"), ("01:05", "02:00")]
-    attempts = [job(shown, *own, JobIDRaw=raw) for shown, raw in ids for own in times]
+    attempts = [
+        job(shown, *own, JobIDRaw=raw, NodeList=f"g{raw}", AllocTRES="cpu=1,gres/gpu=1,node=1")
+        for shown, raw in ids
+        for own in times
+    ]
     # A step is seen under both of its job's ids, and some belong to no job.
     by_shown = [step(f"{shown}.0", *own, TotalCPU="00:10:00") for shown, _ in ids for own in times]
     by_raw = [step(f"{raw}.0", *own, MaxRSS="1G") for _, raw in ids for own in times]
     strays = [step(f"{900 + number}.0") for number in range(6)]
     site.add(dump(*attempts), dump(*by_shown), dump(*by_raw, *strays))
-    queries = [
-        f"from {name} order by all" for name in ("fct_jobs", "main_intermediate.int_steps_merged")
-    ]
+    busy = {"gpu_index": 0, "gr_engine_active_ratio": 1, "dram_active_ratio": 0.5}
+    moments = range(0, 7200, 600)
+    add_samples(
+        site, "gpu_samples", [sample(at, f"g{n}", **busy) for _, n in ids for at in moments]
+    )
+    names = ("fct_jobs", "main_intermediate.int_steps_merged", "fct_job_roofline")
+    queries = [f"from {name} order by all" for name in names]
     whole = [site.values(query) for query in queries]
-    assert list(map(len, whole)) == [24, 30]
+    assert list(map(len, whole)) == [24, 30, 24]
     monkeypatch.setattr(sources, "_JOBS_PER_GIB", 2)
     with building(site.lake) as build, DbtProcess(site.lake.work) as dbt:
-        list(dbt.run(["run", "--select", "+fct_jobs"]))
+        list(dbt.run(["run", "--select", "+fct_jobs", "+fct_job_roofline"]))
     with duckdb.connect(build_file(site.lake.work)) as built:
         assert built.execute("select slice_count from settings.lake").fetchall() == [(5,)]
+        [(range_count,)] = built.execute(
+            "select count(*) from main_intermediate.int_key_ranges_cut"
+        ).fetchall()
+        assert range_count > 5
         assert (build.is_large, [built.execute(query).fetchall() for query in queries]) == (
             True,
             whole,

@@ -189,18 +189,35 @@ def test_no_wasted_hour_is_lost_or_counted_twice(demo):
     assert by_cause == {user: pytest.approx(hours, abs=0.001) for user, hours in by_month.items()}
 
 
-def test_the_slices_of_a_model_add_up_to_the_whole(demo, manifest):
-    models = [node for key, node in manifest["nodes"].items() if key.startswith("model.")]
-    sliced = [model for model in models if "in_slice(" in model["raw_code"]]
-    assert len(sliced) > 3
-    for model in sliced:
-        summed = "select count(*), sum(hash(rows)) from ({}\n) as rows"
-        [whole] = demo[0].values(summed.format(f"from {model['relation_name']}".replace('"', "")))
-        parts = []
-        with demo[0].connection.cursor() as cursor:
-            cursor.execute("use build; set TimeZone = 'UTC'")
-            for number in range(2):
-                cursor.execute(f"set variable slice = [{number}, 2]")
+def slicings(cursor, models):
+    """By a variable that a sliced model reads: how the variables are set for each slice."""
+    cursor.execute("begin; update settings.lake set jobs_per_slice = 15000")
+    ranges = cursor.execute(models["int_key_ranges_cut"]["compiled_code"]).fetchall()
+    cursor.execute("rollback")
+    return {
+        "slice": [{"slice": [number, 2]} for number in range(2)],
+        "first_key": [{"first_key": first, "last_key": last} for _, first, last in ranges],
+    }
+
+
+@pytest.mark.parametrize("variable", ["slice", "first_key"])
+def test_the_slices_of_a_model_add_up_to_the_whole(demo, manifest, variable):
+    tables = {
+        node["name"]: node
+        for node in manifest["nodes"].values()
+        if node["config"]["materialized"] == "table"
+    }
+    sliced = [t for t in tables.values() if f"getvariable('{variable}')" in t["compiled_code"]]
+    summed = "select count(*), coalesce(sum(hash(rows)), 0) from ({}\n) as rows"
+    with demo[0].connection.cursor() as cursor:
+        cursor.execute("use build; set TimeZone = 'UTC'")
+        slices = slicings(cursor, tables)[variable]
+        assert len(sliced) > 3 and len(slices) > 1
+        for model in sliced:
+            [whole] = cursor.execute(summed.format(f"from {model['relation_name']}")).fetchall()
+            parts = []
+            for variables in slices:
+                for name, value in variables.items():
+                    cursor.execute(f"set variable {name} = ?", [value])
                 parts += cursor.execute(summed.format(model["compiled_code"])).fetchall()
-        assert tuple(map(sum, zip(*parts, strict=True))) == whole, model["name"]
-        assert all(count for count, _ in parts)
+            assert whole[0] and tuple(map(sum, zip(*parts, strict=True))) == whole, model["name"]

@@ -15,7 +15,7 @@ with summed as (
         {% endfor %}
         {{ weakest('attribution') }} as attribution
     from {{ rolled('rooflines') }}
-    where tally_samples > 0
+    where tally_samples > 0 and {{ in_key_range() }}
     group by job_key, node_name, device_name
 ),
 
@@ -31,7 +31,7 @@ beside as (
         max(max_value) filter (metric = 'gpu_memory_used_bytes') as max_memory_bytes,
         max(max_value) filter (metric = 'gpu_memory_total_bytes') as capacity_bytes
     from {{ rolled('statistics') }}
-    where scope = 'gpu' and device_name is not null
+    where scope = 'gpu' and device_name is not null and {{ in_key_range() }}
     group by job_key, node_name, device_name
 ),
 
@@ -42,6 +42,7 @@ collected as (
         min(gpu_model) as model,
         min(memory_bytes) as memory_bytes
     from {{ ref('fct_job_cards') }}
+    where {{ in_key_range() }}
     group by job_key, node_name
     having min(gpu_model) = max(gpu_model)
 ),

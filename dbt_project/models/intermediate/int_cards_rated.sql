@@ -27,6 +27,7 @@ with cards as (
         end as tensor_precision_source
     from {{ ref('int_cards_profiled') }} as cards
     left join {{ ref('int_precisions_declared') }} as declared using (job_key)
+    where {{ in_key_range() }}
 ),
 
 peaked as (

@@ -1,7 +1,7 @@
 -- One row per attempt with samples of its cards. What it shared with others is left out.
 with totals as (
     select * from {{ ref('int_statistics_covered') }}
-    where node_name is null and scope = 'gpu' and not is_shared
+    where node_name is null and scope = 'gpu' and not is_shared and {{ in_key_range() }}
 ),
 
 loads as (
@@ -21,7 +21,9 @@ memory as (
         max(max_value) filter (metric = 'gpu_memory_used_bytes') as used_bytes,
         max(max_value) filter (metric = 'gpu_memory_total_bytes') as total_bytes
     from {{ ref('int_statistics_covered') }}
-    where device_name is not null and metric like 'gpu_memory%' and not is_shared
+    where
+        device_name is not null and metric like 'gpu_memory%' and not is_shared
+        and {{ in_key_range() }}
     group by job_key, node_name, device_name
 ),
 

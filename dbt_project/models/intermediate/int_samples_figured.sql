@@ -26,7 +26,7 @@ with stats as not materialized (
         {{ capped_ratio('covered_seconds', 'expected_device_count * span_seconds') }} as coverage
     from {{ ref('int_statistics_covered') }}
     where
-        not is_shared and (
+        {{ in_key_range() }} and not is_shared and (
             metric in (
                 'gpu_utilization_ratio', 'gpu_memory_used_bytes', 'cpu_busy_ratio', 'job_busy_cpus',
                 'job_process_memory_bytes'

@@ -1,4 +1,6 @@
 models:
+  - name: int_key_ranges_cut
+    description: One row per range of attempts whose jobs and devices fit the memory limit together.
   - name: int_files_placed
     description: One row per file, with its observation time and the cluster of rows that name none.
   - name: int_sightings_named

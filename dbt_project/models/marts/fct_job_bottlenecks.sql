@@ -7,7 +7,7 @@ with sampled as (
         ) }} as storage_bytes_per_second
     from {{ ref('int_statistics_covered') }}
     where
-        node_name is null and not is_shared
+        node_name is null and not is_shared and {{ in_key_range() }}
         and (metric = 'cpu_busy_ratio' or contains(metric, 'storage_'))
         and covered_seconds >= 0.5 * expected_device_count * span_seconds
     group by job_key
@@ -35,6 +35,7 @@ cards as (
         max(load_ratio) as busiest_card_ratio,
         count(*) filter (load_ratio < 0.01) as idle_card_count
     from card_loads
+    where {{ in_key_range() }}
     group by job_key, utilization_source
 ),
 
@@ -73,7 +74,7 @@ layers as (
     left join {{ ref('fct_job_network') }} as network using (job_key)
     left join cards using (job_key, utilization_source)
     left join sampled using (job_key)
-    where jobs.elapsed_seconds >= 60
+    where jobs.elapsed_seconds >= 60 and {{ in_key_range('jobs.job_key') }}
 )
 
 select

@@ -8,6 +8,7 @@ with figures as (
         max(cards.max_memory_bytes)::bigint as max_memory_bytes,
         max(cards.power_watts) as mean_power_watts
     from {{ ref('int_cards_rated') }} as cards
+    where {{ in_key_range() }}
     group by job_key, node_name, device_name
 )
 

@@ -4,7 +4,7 @@ with jobs as not materialized (
     select *
     from {{ ref('fct_jobs') }}
     inner join {{ ref('fct_job_shapes') }} using (job_key)
-    where {{ in_slice('job_key') }}
+    where {{ in_key_range() }}
 ),
 
 cards as (
@@ -15,7 +15,7 @@ cards as (
         count(*) filter (load_ratio = 0) as idle_count,
         max(load_ratio) - min(load_ratio) as spread_ratio
     from {{ ref('int_card_loads') }}
-    where {{ in_slice('job_key') }}
+    where {{ in_key_range() }}
     group by job_key
 ),
 
@@ -30,7 +30,7 @@ card_nodes as (
             if(count(load_ratio) = count(*), {{ exact_sum('load_ratio') }} / count(*), null)
                 as load_ratio
         from {{ ref('int_card_loads') }}
-        where node_name is not null and {{ in_slice('job_key') }}
+        where node_name is not null and {{ in_key_range() }}
         group by job_key, node_name
     ) as by_node
     group by job_key
@@ -44,7 +44,7 @@ jobstats_nodes as (
         {{ map_of('node', 'nullif(used_memory_bytes, 0)::double') }} as memory_by_node
     from {{ ref('int_jobstats_summed') }} as summed
     inner join {{ source('raw', 'jobstats_nodes') }} as nodes using (file_id, record_number)
-    where summed.node_count > 1 and {{ in_slice('job_key') }}
+    where summed.node_count > 1 and {{ in_key_range() }}
     group by job_key
     having count(distinct node) = count(*)
 ),
@@ -54,7 +54,7 @@ applications as (
         job_key,
         list_sort(list(application)) as applications
     from {{ ref('fct_job_applications') }}
-    where {{ in_slice('job_key') }}
+    where {{ in_key_range() }}
     group by job_key
 ),
 

@@ -1,6 +1,7 @@
 -- A node's Ethernet port for management would make any job's NICs look unbalanced.
 with nics as (
     select * from {{ ref('fct_job_nics') }}
+    where {{ in_key_range() }}
     qualify rank() over (
         partition by job_key order by nic_kind <> 'slingshot', nic_kind <> 'infiniband', nic_kind
     ) = 1
@@ -45,6 +46,7 @@ findings as (
         sum(held_back_us) as finding_us,
         sum(finding_us) over (partition by job_key, origin) as origin_us
     from {{ rolled('congestion') }}
+    where {{ in_key_range() }}
     group by job_key, finding
 ),
 

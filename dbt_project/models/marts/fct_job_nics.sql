@@ -10,6 +10,7 @@ with summed as (
         {% endfor %}
         sum(reset_count)::bigint as reset_count
     from {{ rolled('traffic') }}
+    where {{ in_key_range() }}
     group by job_key, node_name, device_name, metric_prefix
 ),
 

@@ -12,7 +12,7 @@ with counted as (
             as packet_count,
         bool_or(is_shared) as is_shared
     from {{ rolled('traffic') }}
-    where metric_prefix = 'slingshot_'
+    where metric_prefix = 'slingshot_' and {{ in_key_range() }}
     group by job_key
 ),
 

@@ -15,6 +15,7 @@ with peaks as (
         {{ mean_over('tensor_flops * 1000000', 'tensor_work::hugeint') }} as mean_tensor_peak,
         {{ the_one('tensor_peak', 'mean_tensor_peak') }} as tensor_peak
     from {{ ref('int_cards_rated') }} as cards
+    where {{ in_key_range() }}
     group by cards.job_key, coalesce(cards.sampled_name, ''), cards.is_mig
     having count(cards.gpu_model) = count(*) and min(cards.gpu_model) = max(cards.gpu_model)
 ),
@@ -30,7 +31,7 @@ placed as (
             heat.job_key = peaks.job_key
             and coalesce(heat.gpu_model, '') = peaks.sampled_name
             and heat.is_mig = peaks.is_mig
-    where heat.job_key is not null
+    where heat.job_key is not null and {{ in_key_range('heat.job_key') }}
 )
 
 select
