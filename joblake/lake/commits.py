@@ -4,9 +4,11 @@ Ingest writes a record for one batch. Upkeep writes packed records of many, numb
 the records that hold a batch only the last counts.
 """
 
+import gc
 import hashlib
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -22,6 +24,10 @@ from joblake.lake.layout import Lake
 
 # It sorts after every batch's id, which is hexadecimal.
 PACKED_PREFIX = "packed-"
+
+# The batches of the packed records that this process read last, so that a commit need not read
+# years of them again while it holds the lock.
+_packed_ids: dict[Path, list[str]] = {}
 
 
 @dataclass(frozen=True)
@@ -114,6 +120,7 @@ class Commit:
 
     After compaction batches share a file, of which each has `row_count` rows from its `first_row`.
     Samples that have moved list their `former_paths`, and those that are gone have `expired_at`.
+    A part that a replay has added rows to has `replayed_at`.
     """
 
     batch_id: str
@@ -137,18 +144,25 @@ def record_names(lake: Lake) -> list[str]:
     return sorted(path.name for path in lake.commits.glob("[!.]*.json"))
 
 
-def read_records(lake: Lake) -> dict[str, list[Commit]]:
-    """By their names, in order. Superseded ones are among them until they are swept away."""
-    records: dict[str, list[Commit]] = {}
-    names = record_names(lake)
-    while True:
+def read_records(
+    lake: Lake, known: Mapping[str, list[Commit]] | None = None
+) -> dict[str, list[Commit]]:
+    """By their names, in order. Superseded ones are among them until they are swept away.
+
+    A record never changes, so those that are `known` from an earlier call are not read again.
+    """
+    records, names, earlier = dict(known or {}), record_names(lake), None
+    while names != earlier:
         for name in names:
             if name not in records and (commits := _read(lake.commits / name)) is not None:
                 records[name] = commits
         # A listing made during a rewrite can lack both the old records and the new one.
         earlier, names = names, record_names(lake)
-        if names == earlier:
-            return {name: records[name] for name in names if name in records}
+    records = {name: records[name] for name in names if name in records}
+    _packed_ids.clear()
+    for name in (name for name in records if name.startswith(PACKED_PREFIX)):
+        _packed_ids[lake.commits / name] = [commit.batch_id for commit in records[name]]
+    return records
 
 
 def current_records(records: Mapping[str, Sequence[Commit]]) -> dict[str, list[Commit]]:
@@ -202,12 +216,13 @@ def commit_batch(
         erasures = Erasures.read(lake.root)
         named = _without_erased_names(files, staged, erasures)
         parts = _parts(lake, batch_id, staged, facts or {})
-        commit = Commit(batch_id, datetime.now(UTC).isoformat(), named, parts)
         with lake.commit_lock.held():
             # Else someone was erased just now, and that erasure has not seen this batch.
             if Erasures.read(lake.root).people == erasures.people:
                 if taken := _files_since(lake, earlier_ids) & {file.file_id for file in files}:
                     raise AlreadyCommittedError(taken)
+                # Not before the wait: retention tells by this time which builds lack the batch.
+                commit = Commit(batch_id, datetime.now(UTC).isoformat(), named, parts)
                 _put_in_place(lake, commit, staged)
                 return commit
 
@@ -253,8 +268,9 @@ def _put_in_place(lake: Lake, commit: Commit, staged: Mapping[str, Path]) -> Non
 
 def _files_since(lake: Lake, earlier_ids: Collection[str]) -> set[str]:
     """The caller holds the commit lock, so no record comes or goes."""
-    paths = (lake.commits / name for name in record_names(lake) if name[:-5] not in earlier_ids)
-    held = (_files_in(path, path.stat().st_mtime_ns) for path in paths)
+    paths = (lake.commits / name for name in record_names(lake))
+    new = (p for p in paths if not all(b in earlier_ids for b in _packed_ids.get(p, [p.stem])))
+    held = (_files_in(path, path.stat().st_mtime_ns) for path in new)
     return {f for own in held for b, files in own.items() if b not in earlier_ids for f in files}
 
 
@@ -270,9 +286,10 @@ def _files_in(path: Path, modified_at: int) -> dict[str, list[str]]:
 def _read(path: Path) -> list[Commit] | None:
     """None if a rewrite has just removed it."""
     try:
-        record = _parsed(path.read_bytes())
-        is_packed = path.name.startswith(PACKED_PREFIX)
-        return list(map(_commit, record["batches"] if is_packed else [record]))
+        with _without_collection():
+            record = _parsed(path.read_bytes())
+            is_packed = path.name.startswith(PACKED_PREFIX)
+            return list(map(_commit, record["batches"] if is_packed else [record]))
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -280,6 +297,18 @@ def _read(path: Path) -> list[Commit] | None:
             f"{path} is damaged ({error}). Restore it from a backup, or delete it and ingest "
             "its files again."
         ) from None
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Records hold no cycles, and the search for some would take longer than the parsing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _parsed(content: bytes) -> Any:

@@ -8,7 +8,7 @@ import json
 import logging
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -58,15 +58,21 @@ class Rewrite:
 
     def __init__(self, lake: Lake, folder: Path) -> None:
         self.lake, self._folder = lake, folder
-        self._records = current_records(read_records(lake))
-        self._before = {c.batch_id: c for commits in self._records.values() for c in commits}
+        self.records = _still_needed(read_records(lake))
+        self._before = {c.batch_id: c for commits in self.records.values() for c in commits}
         self.commits = dict(self._before)
         self._staged: dict[str, Path] = {}
         self._sound: set[str] = set()
 
     def record_names(self, batch_ids: set[str]) -> list[str]:
-        held = self._records.items()
+        """Of all that hold one of those batches, even if a later one has it too."""
+        held = self.records.items()
         return [name for name, own in held if any(c.batch_id in batch_ids for c in own)]
+
+    def is_packed(self, batch_ids: set[str]) -> bool:
+        """Whether one record has those batches and no others."""
+        last = self.records[max(self.record_names(batch_ids))]
+        return {commit.batch_id for commit in last} == batch_ids
 
     def path_of(self, part: Part) -> Path:
         """Checked first, so that damage is never copied under a new checksum."""
@@ -141,14 +147,18 @@ class Rewrite:
         part = self._stage(QUARANTINE, ".jsonl", lambda p: p.write_text(text)) if text else None
         self.set_part(batch_id, QUARANTINE, part)
 
-    def commit(self, also_packed: Iterable[str] = ()) -> None:
-        """Makes the changes so far count. `also_packed` join their record, though unchanged."""
+    def commit(self, also_packed: Iterable[str] = (), is_apart: bool = False) -> None:
+        """Makes the changes so far count. `also_packed` join their record, though unchanged.
+
+        So do their records' other batches, and no earlier version stays. If it `is_apart` they do
+        not, and those records stay until the others have been packed too.
+        """
         if self._changed():
             self._close_gaps()
-        # Whole records, so that none of them has to stay for the sake of another batch.
-        names = self.record_names(self._changed() | set(also_packed))
-        packed = [self.commits[c.batch_id] for name in names for c in self._records[name]]
-        if not packed:
+        batch_ids = self._changed() | set(also_packed)
+        for name in () if is_apart else self.record_names(batch_ids):
+            batch_ids |= {commit.batch_id for commit in self.records[name]}
+        if not (packed := [self.commits[batch_id] for batch_id in sorted(batch_ids)]):
             return
         used = {part["path"] for _, _, part in stored_parts(packed)}
         earlier = stored_parts(self._before[commit.batch_id] for commit in packed)
@@ -159,8 +169,7 @@ class Rewrite:
         for table in {Path(path).parents[1] for path in used & self._staged.keys()}:
             durable.sync(self.lake.root / table)
         durable.sync(self.lake.raw)
-        record_name = write_packed(self.lake, packed)
-        self._records = current_records(self._records | {record_name: packed})
+        self.records = _still_needed(self.records | {write_packed(self.lake, packed): packed})
         self._before, self._staged = dict(self.commits), {}
 
     def _changed(self) -> set[str]:
@@ -197,6 +206,11 @@ class _Cursor:
             yield rows
 
 
+def _still_needed(records: dict[str, list[Commit]]) -> dict[str, list[Commit]]:
+    """In their order, and whole: one may have earlier versions of some batches."""
+    return {name: records[name] for name in current_records(records)}
+
+
 def _place(part: Part) -> tuple[float, str, int]:
     """Samples go in the order of their times, so that a reader of the last hours skips the rest."""
     if "first_row" in part:
@@ -224,8 +238,8 @@ def quarantine_entries(lake: Lake, part: Part | None) -> list[dict[str, Any]]:
 def rewriting(lake: Lake) -> Iterator[Rewrite]:
     """The caller holds the build lock, and calls `commit`. Ingest goes on meanwhile."""
     with lake.scratch() as folder:
-        yield Rewrite(lake, folder)
-    sweep(lake)
+        yield (rewrite := Rewrite(lake, folder))
+    sweep(lake, known=rewrite.records)
 
 
 def _doomed(lake: Lake) -> set[str]:
@@ -247,13 +261,18 @@ def unnamed_files(lake: Lake, commits: Iterable[Commit]) -> list[Path]:
     return sorted(set(found) - named)
 
 
-def sweep(lake: Lake, is_thorough: bool = False) -> None:
+def sweep(
+    lake: Lake, is_thorough: bool = False, known: Mapping[str, list[Commit]] | None = None
+) -> None:
     """Deletes what rewrites have superseded. The caller holds the build lock.
 
-    Only if it `is_thorough` does every file go that no record names.
+    Only if it `is_thorough` does every file go that no record names. `known` records need not
+    be read again.
     """
+    # Years of records take too long to read while every ingest waits.
+    records = read_records(lake, known)
     with lake.commit_lock.held():
-        records = read_records(lake)
+        records = read_records(lake, records)
         if superseded := records.keys() - current_records(records).keys():
             # The record that supersedes them may be there and not yet on the disk.
             durable.sync(lake.commits)
@@ -268,7 +287,7 @@ def sweep(lake: Lake, is_thorough: bool = False) -> None:
         log.warning("something is still reading the lake, so replaced files stay until next time")
         return
     with lake.commit_lock.held():
-        commits = [c for own in current_records(read_records(lake)).values() for c in own]
+        commits = [c for own in current_records(read_records(lake, records)).values() for c in own]
         named = {part["path"] for _, _, part in stored_parts(commits)}
         paths = [lake.root / path for path in sorted(doomed - named)]
         if is_thorough:

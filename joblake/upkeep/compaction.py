@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from joblake.lake.commits import Commit, read_commits, record_names
+from joblake.lake.commits import Commit, record_names
 from joblake.lake.layout import Lake
 from joblake.lake.rewrite import (
     QUARANTINE,
@@ -41,12 +41,11 @@ def compact(lake: Lake) -> Compaction:
     with lake.build_lock.held():
         check_no_erasure_is_unfinished(lake)
         sweep(lake)
-        commits = read_commits(lake)
         done.record_count_before = len(record_names(lake))
-        for commit in commits:
-            months[commit.committed_at[:7]].add(commit.batch_id)
-        held_still = _held_still(lake, commits)
         with rewriting(lake) as rewrite:
+            for commit in rewrite.commits.values():
+                months[commit.committed_at[:7]].add(commit.batch_id)
+            held_still = _held_still(lake, list(rewrite.commits.values()))
             for month, batch_ids in sorted(months.items()):
                 log.info("Compacting the batches of %s", month)
                 _compact_month(rewrite, batch_ids, held_still, done)
@@ -69,13 +68,17 @@ def _compact_month(
     for commit, name, part in stored_parts(commits):
         if name != QUARANTINE and name not in held_still and part["bytes"] < _SMALL_BYTES:
             small[name][part["path"]].append(commit.batch_id)
+    written_count = done.written_count
     for name, users in small.items():
         for group in _groups(rewrite, name, list(users.values()), done.problems):
             if len(group) > 1:
                 rewrite.merge(name, [batch_id for own in group for batch_id in own])
                 done.merged_count += len(group)
                 done.written_count += 1
-    rewrite.commit(batch_ids if len(rewrite.record_names(batch_ids)) > 1 else ())
+    # An expiry or a repair packs all the months that it touches into one record. Left so, that
+    # would come to hold the whole history, and be written and backed up again every day.
+    if done.written_count > written_count or not rewrite.is_packed(batch_ids):
+        rewrite.commit(batch_ids, is_apart=True)
 
 
 def _groups(
