@@ -83,6 +83,11 @@ def retract(
         "are still in a source's folder; else ingest them again:",
         plan.companions,
     )
+    _show_files(
+        "These mended copies stay. They were read with the same options, so if those were wrong, "
+        "retract them too:",
+        plan.mended_copies,
+    )
     if any(one.file.pull for one in plan.files):
         show(["A live source is asked again for what it gave, with the settings as they then are."])
     if plan.mixed_days and not drop_expired_days:

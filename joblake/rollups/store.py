@@ -36,7 +36,7 @@ class Rollup:
 
     def damaged_paths(self) -> list[Path]:
         paths = ((self.folder / file, self.sha256.get(file)) for file in self.files)
-        return [path for path, sha256 in paths if not path.exists() or sha256_of(path) != sha256]
+        return [path for path, sha256 in paths if not _matches(path, sha256)]
 
 
 class Store:
@@ -86,6 +86,13 @@ class Store:
         for folder in parent.glob(f"{day}.*"):
             if folder.is_dir() and folder != named:
                 shutil.rmtree(folder)
+
+
+def _matches(path: Path, sha256: str | None) -> bool:
+    try:
+        return sha256_of(path) == sha256
+    except FileNotFoundError:
+        return False
 
 
 def _read_record(path: Path) -> Rollup:

@@ -7,7 +7,9 @@ import json
 import logging
 import os
 import shutil
+import stat
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -27,7 +29,11 @@ BACKUP_MARK = "backup.json"
 
 _RESTORE_MARK = "restoring.mark"
 _INCOMING = ".incoming"
-_NOT_COPIED = ("work", "dagster", "inbox", "exports", "lost+found", BACKUP_MARK, _RESTORE_MARK)
+# These belong to the file system, where the folder is a volume or a fileset.
+_SYSTEM_FOLDERS = ("lost+found", ".snapshot", ".snapshots", ".snap", ".zfs")
+_NOT_COPIED = ("work", "dagster", "inbox", "exports", *_SYSTEM_FOLDERS, BACKUP_MARK, _RESTORE_MARK)
+# Without it a spool's small files would be joined anew, and stored again even if retracted.
+_SEEN_FILES = "work/seen-files.json"
 _NAMED_BY_RECORDS = ("raw", "rollups", "quarantine")
 
 log = logging.getLogger(__name__)
@@ -72,7 +78,7 @@ def _claim(source: Lake, target: Path, mark: str, meaning: str) -> None:
         raise JoblakeError(f"{target} and {source.root} lie in one another. Name another folder.")
     target.mkdir(parents=True, exist_ok=True)
     if not (target / mark).exists():
-        if others := [path.name for path in target.iterdir() if path.name != "lost+found"]:
+        if others := [p.name for p in target.iterdir() if p.name not in _SYSTEM_FOLDERS]:
             raise JoblakeError(
                 f"{target} has files, such as {min(others)}, and is not {meaning}. Name a new or "
                 "empty folder."
@@ -117,7 +123,7 @@ class _Mirror:
             for name in rollup.files:
                 self._copy_checked(rollup.folder / name, rollup.sha256.get(name))
         self._copy_all([*self._site_files(), *rejected_folder(lake).glob("[!.]*")])
-        self._copy_all([erasures_path(lake.root), *rollups])
+        self._copy_all([erasures_path(lake.root), lake.root / _SEEN_FILES, *rollups])
         self._copy_all([*(lake.commits / name for name in records), lake.root / FORMAT_NAME])
         self._remove_the_rest()
         self._done.file_count = len(self._kept)
@@ -150,8 +156,10 @@ class _Mirror:
         for path in filter(Path.is_file, paths):
             place = self._place_of(path)
             try:
-                if not (place.exists() and place.read_bytes() == path.read_bytes()):
+                if not (place.exists() and sha256_of(place) == sha256_of(path)):
                     self._copy(path, place)
+                elif place.stat().st_mode & 0o777 != _mode_of(path):
+                    _set_mode(place, path)
             except FileNotFoundError:
                 continue  # A rejection has just been cleared.
             except PermissionError as error:
@@ -169,6 +177,7 @@ class _Mirror:
         incoming = shutil.copyfile(path, self._target / _INCOMING)
         if sha256 is not None and sha256_of(incoming) != sha256:
             raise _damaged(path)
+        _set_mode(incoming, path)
         durable.move_into_place(incoming, place)
         self._done.copied_count += 1
         self._done.copied_bytes += place.stat().st_size
@@ -177,16 +186,30 @@ class _Mirror:
         return self._target / path.relative_to(self._source.root)
 
     def _remove_the_rest(self) -> None:
-        spared = [*map(self._place_of, self._done.unreadable)]
-        spared += [self._target / name for name in _NOT_COPIED]
-        found = (path for path in self._target.rglob("*") if path not in self._kept)
-        extra = [p for p in found if not any(map(p.is_relative_to, spared))]
+        spared = {*map(self._place_of, self._done.unreadable)}
+        spared |= {self._target / name for name in _NOT_COPIED}
+        extra: list[Path] = []
+        for parent, folders, names in os.walk(self._target):
+            folders[:] = [name for name in folders if Path(parent, name) not in spared]
+            paths = (Path(parent, name) for name in (*folders, *names))
+            extra += (path for path in paths if path not in spared and path not in self._kept)
         # Records before the files that they name, and files before their folders.
         for path in sorted(extra, key=lambda p: (p.suffix != ".json", -len(p.parts))):
             if path.is_symlink() or not path.is_dir():
                 path.unlink()
             elif not any(path.iterdir()):
                 path.rmdir()
+
+
+def _set_mode(copy: Path, original: Path) -> None:
+    """A group may enter a restored lake, and must find a key in there as private as it was."""
+    # Some file systems that hold backups have no modes, and refuse this.
+    with suppress(OSError):
+        copy.chmod(_mode_of(original))
+
+
+def _mode_of(original: Path) -> int:
+    return original.stat().st_mode & 0o666 | stat.S_IRUSR | stat.S_IWUSR
 
 
 def _damaged(path: Path) -> JoblakeError:

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Literal
 
 from joblake.lake import rejections
-from joblake.lake.commits import Commit, FileRecord, read_commits
+from joblake.lake.commits import PACKED_PREFIX, Commit, FileRecord, read_commits
 from joblake.lake.layout import Lake
 from joblake.lake.rewrite import QUARANTINE, stored_parts
 from joblake.reports.text import counted
@@ -55,8 +56,12 @@ def retraction_advice(ids: Sequence[str]) -> str:
     return f"run `joblake upkeep retract {listed}`"
 
 
-def _batches_with(commits: list[Commit], path: str) -> list[str]:
-    return [commit.batch_id for commit, _, part in stored_parts(commits) if part["path"] == path]
+def advice_on_file(path: str) -> str:
+    """A merged file can have thousands of batches. Any other is named after its one."""
+    name = Path(path).name
+    if name.startswith(PACKED_PREFIX):
+        return f"run `joblake upkeep retract {name}`"
+    return retraction_advice([name])
 
 
 def _missing_files(lake: Lake, commits: list[Commit]) -> Iterator[Finding]:
@@ -67,7 +72,7 @@ def _missing_files(lake: Lake, commits: list[Commit]) -> Iterator[Finding]:
         if name == QUARANTINE or ("/" in name and not path.exists()):
             continue
         if not (path.exists() and path.stat().st_size == byte_count):
-            advice = retraction_advice(_batches_with(commits, relative))
+            advice = advice_on_file(relative)
             remedy = f"Restore it from a backup, or {advice} and ingest those files again."
             yield "problem", f"{path} is missing or damaged", remedy
 
@@ -79,8 +84,7 @@ def _expired_samples(lake: Lake, commits: list[Commit]) -> Iterator[Finding]:
     for day in days:
         for path in day.lost_parts[:1]:
             finding = f"{lake.root / path} is gone, and no rollup has its samples"
-            holding = [c.batch_id for c in commits for p in c.parts.values() if p["path"] == path]
-            yield "problem", finding, f"Restore it or its rollup, or {retraction_advice(holding)}."
+            yield "problem", finding, f"Restore it or its rollup, or {advice_on_file(path)}."
         for path in day.late_parts[:1]:
             finding = f"{lake.root / path} came after its day's samples were deleted"
             yield "warning", finding, "It is not used, since repeats can no longer be told."

@@ -23,7 +23,9 @@ from joblake.lake.locks import Lock
 from joblake.lake.parquet import tables_in
 from joblake.lake.rewrite import (
     QUARANTINE,
+    DamagedFileError,
     Rewrite,
+    is_sound,
     quarantine_entries,
     rewriting,
     stored_parts,
@@ -107,7 +109,11 @@ def _person(lake: Lake, commits: list[Commit], known: Erasures, names: Sequence[
     for name in names:
         if words_of(name)[:1] in ([], ["erased"]):
             raise JoblakeError(f'"{name}" is not a name that can be erased. Give a login.')
-    paths = {part_literal(lake, c, "slurm_jobs") for c in commits if "slurm_jobs" in c.parts}
+    holding = {c.parts["slurm_jobs"]["path"]: c for c in commits if "slurm_jobs" in c.parts}
+    for path, commit in holding.items():
+        if not is_sound(lake, commit.parts["slurm_jobs"]):
+            raise DamagedFileError(lake.root / path)
+    paths = [part_literal(lake, commit, "slurm_jobs") for commit in holding.values()]
     query = f"""
         select distinct cluster, user_id
         from read_parquet([{", ".join(paths)}], union_by_name = true, hive_partitioning = false)
@@ -126,7 +132,11 @@ def _mentions(lake: Lake, commits: Sequence[Commit], erasures: Erasures) -> Ment
         if name == QUARANTINE:
             lines = quarantine_entries(lake, part)
             found.quarantined_count += sum(scrubbed_quarantine(e, erasures) != e for e in lines)
-        for table in tables_in(lake.root / path) if may_name_people(name) else ():
+        if not may_name_people(name):
+            continue
+        if not is_sound(lake, part):
+            raise DamagedFileError(lake.root / path)
+        for table in tables_in(lake.root / path):
             for column, count in changed_counts(table, scrubbed(table, erasures)).items():
                 found.values[f"{name}.{column}"] += count
                 found.paths.add(path)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from joblake.ingest.folders import folder_sources
 from joblake.lake.commits import FileRecord, read_commits
+from joblake.lake.erasures import Erasures
 from joblake.lake.layout import CONFIG_NAME, Lake
 from joblake.pulls import coldfront
 from joblake.pulls.choice import chosen_monitors
@@ -62,7 +63,9 @@ def source_states(lake: Lake, now: datetime) -> list[SourceState]:
 
 def _arrivals(lake: Lake) -> dict[str, list[_Arrival]]:
     names = [INBOX, *(str(source.path) for source in lake.config.sources)]
-    paths = (f"{source.path}/" for source in folder_sources(lake))
+    # A file's recorded name has an alias wherever its path has an erased name.
+    as_recorded = Erasures.read(lake.root).text
+    paths = (as_recorded(f"{source.path}/") for source in folder_sources(lake))
     # Of two folders, one inside the other, the inner one has the file.
     folders = sorted(zip(paths, names, strict=True), reverse=True)
     found = defaultdict(list)

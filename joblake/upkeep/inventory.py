@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from joblake.errors import JoblakeError
-from joblake.lake.commits import Commit, FileRecord
+from joblake.lake.commits import PACKED_PREFIX, Commit, FileRecord
 
 SHOWN_ID_LENGTH = 10
 
@@ -43,7 +43,12 @@ def entries(commits: Iterable[Commit], with_retracted: bool = False) -> list[Ent
 
 
 def chosen(listed: Sequence[Entry], wanted: str) -> list[Entry]:
-    """By the id of a file or a batch, or by a name. A growing file's name gives all its ranges."""
+    """By the id of a file or a batch, or by a name. A growing file's name gives all its ranges.
+
+    The name of a merged file under raw/ gives all the batches that are in it.
+    """
+    if wanted.startswith(PACKED_PREFIX) and (held := _held_in(listed, wanted)):
+        return held
     if len(wanted) >= _SHORTEST_ID:
         by_file = [one for one in listed if one.file.file_id.startswith(wanted)]
         by_batch = [one for one in listed if one.commit.batch_id.startswith(wanted)]
@@ -60,6 +65,14 @@ def chosen(listed: Sequence[Entry], wanted: str) -> list[Entry]:
     beginnings = sum(not (one.file.span and one.file.span.start) for one in named)
     readings = {(one.file.name, options_text(one.file)) for one in named}
     return _unless_several(named, max(beginnings, len(readings)), wanted)
+
+
+def _held_in(listed: Sequence[Entry], file_name: str) -> list[Entry]:
+    return [
+        one
+        for one in listed
+        if any(part["path"].endswith(f"/{file_name}") for part in one.commit.parts.values())
+    ]
 
 
 def _unless_several(found: list[Entry], count: int, wanted: str) -> list[Entry]:

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -217,12 +217,11 @@ def _replace_rows(
         rewrite.set_part(commit.batch_id, name, None)
         return
     rewrite.write(name, schemas, [(commit.batch_id, rows)])
+    # The batch keeps its time, so only this tells retention that the marts lack these rows.
+    times: dict[str, Any] = {"replayed_at": datetime.now(UTC).isoformat()}
     if table in SAMPLE_TABLES:
         both = (facts, part or facts)
-        times = {
-            "first_at": min(p["first_at"] for p in both),
-            "last_at": max(p["last_at"] for p in both),
-        }
-        rewrite.set_part(
-            commit.batch_id, name, rewrite.commits[commit.batch_id].parts[name] | times
-        )
+        times["first_at"] = min(p["first_at"] for p in both)
+        times["last_at"] = max(p["last_at"] for p in both)
+    if written := rewrite.commits[commit.batch_id].parts.get(name):
+        rewrite.set_part(commit.batch_id, name, written | times)

@@ -89,16 +89,26 @@ def _is_behind(day: SampleDay | None, rollup: Rollup | None) -> bool:
     return day is not None and not day.is_frozen and day.parts != (rollup.parts if rollup else [])
 
 
+def _last_got_rows_at(commit: Commit) -> datetime:
+    moments = (part.get("replayed_at") for part in commit.parts.values())
+    return max(map(datetime.fromisoformat, [commit.committed_at, *filter(None, moments)]))
+
+
 def _first_unbuilt_second(lake: Lake, commits: Sequence[Commit]) -> float:
     """From then on the marts lack something, which would miss its exact figures without samples."""
     if (built_at := published_build_started_at(lake)) is None:
         return float("-inf")
-    unbuilt = [c for c in commits if datetime.fromisoformat(c.committed_at) >= built_at]
+    # Whose samples those are is open until the files have come again, or a run has done without.
+    retracted = (gone.retracted_at for commit in commits for gone in commit.retractions)
+    if any(datetime.fromisoformat(moment) >= built_at for moment in retracted):
+        return float("-inf")
+    unbuilt = [commit for commit in commits if _last_got_rows_at(commit) >= built_at]
     seconds = [p["first_at"] for _, _, p in stored_parts(unbuilt) if "first_at" in p]
     file_ids = [file.file_id for commit in unbuilt for file in commit.files]
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
         for table, column in _STARTS.items():
-            if paths := [lake.root / c.parts[table]["path"] for c in unbuilt if table in c.parts]:
-                query = f"select epoch(min({column})) from {parquet_scan(paths)} where file_id in ?"
+            if paths := {lake.root / c.parts[table]["path"] for c in unbuilt if table in c.parts}:
+                scan = parquet_scan(sorted(paths))
+                query = f"select epoch(min({column})) from {scan} where file_id in ?"
                 seconds += connection.execute(query, [file_ids]).fetchall()[0]
     return float(min((second for second in seconds if second is not None), default="inf"))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import pyarrow as pa
@@ -22,11 +22,13 @@ class Plan:
     """Samples do not say which file of a batch they came from, so `companions` go too.
 
     `mixed_days` are those whose expired samples were summed up together with other batches'.
+    `mended_copies` were read with the options of one of the files, and stay.
     """
 
     files: list[Entry]
     companions: list[Entry]
     mixed_days: list[str]
+    mended_copies: list[Entry] = field(default_factory=list)
 
     @property
     def file_ids(self) -> set[str]:
@@ -42,7 +44,9 @@ def plan_retraction(lake: Lake, commits: Sequence[Commit], file_ids: Collection[
         for one in (*files, *companions)
         for name in _sample_parts(one.commit, [one.file])
     }
-    return Plan(files, companions, _mixed_days(lake, commits, leaving))
+    plan = Plan(files, companions, _mixed_days(lake, commits, leaving))
+    copy_ids = {one.file.mended_by for one in (*files, *companions)} - plan.file_ids
+    return replace(plan, mended_copies=[e for e in entries(commits) if e.file.file_id in copy_ids])
 
 
 def retract(lake: Lake, plan: Plan, now: datetime, drops_mixed_days: bool = False) -> None:
@@ -56,9 +60,11 @@ def retract(lake: Lake, plan: Plan, now: datetime, drops_mixed_days: bool = Fals
         if fresh.mixed_days and not drops_mixed_days:
             raise JoblakeError(mixed_days_message(fresh))
         _drop_days(rewrite, fresh.mixed_days)
+        file_ids = fresh.file_ids
         for commit in commits:
-            if going := [file for file in commit.files if file.file_id in fresh.file_ids]:
+            if going := [file for file in commit.files if file.file_id in file_ids]:
                 _take_out(rewrite, commit, going, wanted, now)
+        _forget_mendings(rewrite, file_ids)
         rewrite.commit()
 
 
@@ -142,6 +148,16 @@ def _take_out(
     rewrite.commits[batch_id] = replace(
         rewrite.commits[batch_id], files=staying, retractions=[*commit.retractions, *gone]
     )
+
+
+def _forget_mendings(rewrite: Rewrite, copy_ids: set[str]) -> None:
+    """The lines that those copies made up for are missing again."""
+    for commit in list(rewrite.commits.values()):
+        if any(file.mended_by in copy_ids for file in commit.files):
+            files = [
+                replace(f, mended_by=None) if f.mended_by in copy_ids else f for f in commit.files
+            ]
+            rewrite.commits[commit.batch_id] = replace(commit, files=files)
 
 
 def without_files(table: pa.Table, file_ids: Collection[str]) -> pa.Table:

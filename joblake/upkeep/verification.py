@@ -2,17 +2,16 @@
 
 import json
 import logging
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from joblake.exports.files import MANIFEST_NAME
-from joblake.lake.commits import Commit, read_commits, sha256_of
+from joblake.lake.commits import Commit, current_records, read_commits, read_records, sha256_of
 from joblake.lake.layout import Lake
 from joblake.lake.rewrite import QUARANTINE, is_sound, stored_parts, unnamed_files
 from joblake.reports.text import counted, size
 from joblake.rollups.store import Store
-from joblake.upkeep.checks import Finding, retraction_advice
+from joblake.upkeep.checks import Finding, advice_on_file
 from joblake.warehouse.sample_days import part_name, sample_days
 
 log = logging.getLogger(__name__)
@@ -21,12 +20,8 @@ log = logging.getLogger(__name__)
 def findings(lake: Lake) -> Iterator[Finding]:
     with lake.readers.joined():
         yield from _batches(lake, read_commits(lake))
-    # A build replaces rollups, and an ingest puts its files in place before their record.
-    with lake.build_lock.held():
-        yield from _rollups(lake)
-        with lake.commit_lock.held():
-            strays = unnamed_files(lake, read_commits(lake))
-    if strays:
+    yield from _rollups(lake)
+    if strays := _strays(lake):
         yield (
             "warning",
             f"no record names {counted(len(strays), 'file')}, such as {strays[0]}",
@@ -36,13 +31,21 @@ def findings(lake: Lake) -> Iterator[Finding]:
     yield from _exports(lake.root / "exports" / "latest")
 
 
+def _strays(lake: Lake) -> list[Path]:
+    """A rewrite and an ingest both put their files in place before their record."""
+    with lake.build_lock.held():
+        records = read_records(lake)
+        with lake.commit_lock.held():
+            current = current_records(read_records(lake, records))
+            return unnamed_files(lake, (commit for own in current.values() for commit in own))
+
+
 def _batches(lake: Lake, commits: list[Commit]) -> Iterator[Finding]:
-    parts, users = {}, defaultdict(list)
-    for commit, name, part in stored_parts(commits):
+    parts = {}
+    for _, name, part in stored_parts(commits):
         # Quarantined lines may be deleted, and so may samples, of which the doctor tells.
         if (lake.root / part["path"]).exists() or not (name == QUARANTINE or "/" in name):
             parts[part["path"]] = name, part
-            users[part["path"]].append(commit.batch_id)
     sound_count = byte_count = 0
     for number, (path, (name, part)) in enumerate(sorted(parts.items())):
         log.info("Verifying file %d of %d", number + 1, len(parts))
@@ -52,7 +55,7 @@ def _batches(lake: Lake, commits: list[Commit]) -> Iterator[Finding]:
         other = (
             "delete it."
             if name == QUARANTINE
-            else f"{retraction_advice(users[path])} and ingest those files again."
+            else f"{advice_on_file(path)} and ingest those files again."
         )
         remedy = f"Restore it from a backup, or {other}"
         yield "problem", f"{lake.root / path} does not match its checksum", remedy
@@ -60,13 +63,19 @@ def _batches(lake: Lake, commits: list[Commit]) -> Iterator[Finding]:
 
 
 def _rollups(lake: Lake) -> Iterator[Finding]:
-    days, sound_count = sample_days(lake, read_commits(lake)), 0
+    """Reading years of them must not hold up builds, so one may be replaced meanwhile."""
+    store = Store(lake.root)
+    with lake.build_lock.held():
+        rollups = store.everything()
+    damage = {record: rollup.damaged_paths() for record, rollup in rollups.items()}
+    with lake.build_lock.held():
+        current, days = store.everything(), sample_days(lake, read_commits(lake))
     frozen = {part_name(day.sample_table, day.day_start) for day in days if day.is_frozen}
-    for record, rollup in Store(lake.root).everything().items():
-        damaged, remedy = (
-            rollup.damaged_paths(),
-            f"Delete {record}, and run `joblake run --rebuild`.",
-        )
+    sound_count = 0
+    for record, rollup in rollups.items():
+        if current.get(record) != rollup:
+            continue
+        damaged, remedy = damage[record], f"Delete {record}, and run `joblake run --rebuild`."
         sound_count += len(rollup.files) - len(damaged)
         if f"{record.parent.name}/{record.stem}" in frozen:
             remedy = f"Its samples are gone, so restore {record} and its folder from a backup."
