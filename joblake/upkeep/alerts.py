@@ -39,12 +39,18 @@ def of_sources(lake: Lake, now: datetime) -> list[Condition]:
         Condition(
             f"source:{state.name}",
             state.is_quiet,
-            f"the source {state.name} {'has gone quiet' if state.is_quiet else 'is back'}",
+            f"the source {state.name} {_news_of(state)}",
             last_arrival_text(state, lake.config.timezone) + ".",
             now.timestamp(),
         )
         for state in source_states(lake, now)
     ]
+
+
+def _news_of(state: SourceState) -> str:
+    if state.is_quiet:
+        return "has gone quiet"
+    return "is back" if state.quiet_hours else "is no longer watched"
 
 
 def last_arrival_text(state: SourceState, timezone: str) -> str:

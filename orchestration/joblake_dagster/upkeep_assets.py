@@ -110,8 +110,13 @@ def _check_names(sources: list[str]) -> dict[str, str]:
 
 def announce_state(instance: dg.DagsterInstance, lake: Lake) -> list[alerts.Condition]:
     now = datetime.now(UTC)
-    conditions = [*history.job_conditions(instance), *alerts.of_sources(lake, now)]
-    return alerts.announce(lake, conditions, now.timestamp())
+    conditions = history.job_conditions(instance)
+    try:
+        conditions += alerts.of_sources(lake, now)
+    finally:
+        # A damaged record hides the sources, and is just when staff must hear that runs fail.
+        told = alerts.announce(lake, conditions, now.timestamp())
+    return told
 
 
 @dg.sensor(

@@ -106,3 +106,24 @@ def test_a_failing_run_is_told_once_and_so_is_its_recovery(lake, mailbox, monkey
         "joblake: the job refresh works again",
     ]
     assert "no space" in mailbox.bodies()[0]
+
+
+def test_a_quiet_source_that_is_switched_off_is_not_said_to_be_back(lake, mailbox):
+    alerts.announce(lake, alerts.of_sources(lake, after(27)), after(27).timestamp())
+    off = SOURCES.replace("dumps-rare = 100", "dumps = 0, dumps-rare = 100")
+    lake = centre.configured(lake.root, off + mailbox.settings('staff = "ops@x.edu"'))
+    alerts.announce(lake, alerts.of_sources(lake, after(28)), after(28).timestamp())
+    assert mailbox.subjects()[1:] == [
+        ("ops@x.edu", "joblake: the source dumps is no longer watched")
+    ]
+
+
+def test_the_sensor_tells_of_failed_runs_though_a_record_is_damaged(lake, mailbox, monkeypatch):
+    from joblake_dagster import history, upkeep_assets
+
+    (lake.commits / "abc.json").write_text("{")
+    failed = alerts.of_run("refresh", "abc.json is damaged", after(0).timestamp())
+    monkeypatch.setattr(history, "job_conditions", lambda _: [failed])
+    with pytest.raises(JoblakeError, match="is damaged"):
+        upkeep_assets.announce_state(None, lake)
+    assert mailbox.subjects() == [("ops@x.edu", "joblake: the job refresh has failed")]
