@@ -123,7 +123,8 @@ class Dispatcher(Generic[Result]):
             return error
         if isinstance(error, KilledWorker):
             return ClusterError(
-                f"every Dask worker that tried {sent.name} died. They probably need more memory."
+                f"every Dask worker that tried {sent.name} died. They probably need more memory, "
+                "or as Slurm jobs a longer time limit."
             )
         if isinstance(error, ImportError):
             return ClusterError(
