@@ -190,10 +190,12 @@ def _describe(problem: Any) -> str:
     if problem["type"] == "extra_forbidden":
         names = {name for section in SECTIONS for name in section.model_fields}
         key = str(problem["loc"][-1])
-        if key in names:
+        if key in Config.model_fields:
             return (
                 f"{place} is in the wrong section. General settings go above the first [section]."
             )
+        if key in names:
+            return f"{place} is in the wrong section. See docs/reference/settings.md for its place."
         near = difflib.get_close_matches(key.lower(), names, n=1)
         return f"{place} is not a setting. " + (
             f"Did you mean {near[0]}?" if near else "Remove it."

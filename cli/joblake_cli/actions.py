@@ -53,7 +53,7 @@ def notify(
         bool, typer.Option("--rehearse", help="Mail them all to staff, and record nothing.")
     ] = False,
     today: Annotated[
-        str | None, typer.Option(metavar="DAY", help="Show or rehearse those of that day.")
+        str | None, typer.Option(metavar="DAY", help="Show or rehearse what is due on that day.")
     ] = None,
     lake: LakeOption = None,
 ) -> None:
@@ -96,6 +96,11 @@ def notify(
             show([f"{message.kind} for {message.name}: sent to {to}"])
             problems += delivery.problems
     tell(f"Messages due: {len(letters):,}." + (" None was sent." if mode == "show" else ""))
+    if not letters and mode != "send":
+        tell(
+            "Reports are of the last three days' jobs. Digests are of last week's, once the lake "
+            "has reached that week's end. Try an earlier day with --today."
+        )
     if problems:
         raise JoblakeError("\n".join(dict.fromkeys(problems)))
 
@@ -111,10 +116,13 @@ def actions(
     """Show the log of warnings, cancellations, reports and digests."""
     from joblake.lake.action_log import REPORTS, WATCH, ActionLog
     from joblake.reports.actions import contact_lines, log_lines
+    from joblake.reports.text import counted
 
     opened, since = open_lake(context, lake), time.time() - days * 86_400
     entries = [e for subject in (WATCH, REPORTS) for e in ActionLog(opened.root, subject).entries()]
     recent = sorted((e for e in entries if (e["at"] or 0) >= since), key=lambda entry: entry["at"])
     show((contact_lines if by_person else log_lines)(recent, opened.config.timezone))
+    if not recent:
+        tell(f"No user was contacted in the last {counted(days, 'day')}.")
     if cut_count := sum(entry["at"] is None for entry in entries):
         tell(f"lines that cannot be read, as a crash can leave them: {cut_count}", "warning")

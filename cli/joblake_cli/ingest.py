@@ -111,7 +111,7 @@ def ingest(
     ] = None,
     lake: LakeOption = None,
 ) -> None:
-    """Add files to the lake: plain, gzip or zstd. Ingesting one again changes nothing."""
+    """Add files to the lake, plain or compressed. Ingesting one again changes nothing."""
     from joblake.ingest import pipeline
     from joblake.ingest.messages import problem_lines, result_line
     from joblake_collectors.reading import ReadOptions

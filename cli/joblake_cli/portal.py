@@ -21,7 +21,9 @@ def report(
     ] = None,
     project: Annotated[
         str | None,
-        typer.Option(metavar="NAME", callback=valid_text, help="A project, or an account without."),
+        typer.Option(
+            metavar="NAME", callback=valid_text, help="A project, or an account that is in none."
+        ),
     ] = None,
     month: Annotated[
         str | None,

@@ -103,7 +103,13 @@ def explain(
 @app.command()
 def backtest(
     context: typer.Context,
-    file: Candidate = None,
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[FILE]",
+            help="Rules to try over the lake's. Only the inferences that they change are shown.",
+        ),
+    ] = None,
     since: Annotated[
         str | None, typer.Option(metavar="DAY", help="Only jobs that started on or after it.")
     ] = None,
@@ -115,7 +121,7 @@ def backtest(
     ] = OutputFormat.TABLE,
     lake: LakeOption = None,
 ) -> None:
-    """Show which past jobs the rules that FILE changes would have flagged, warned or cancelled."""
+    """Show which past jobs the rules would have flagged, warned or cancelled."""
     import duckdb
 
     from joblake.reports import results

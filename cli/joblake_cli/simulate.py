@@ -53,7 +53,7 @@ def simulate(
         typer.Argument(
             metavar="TRACE",
             readable=False,
-            help="SWF, or a Lumos, Alibaba, Helios or Philly log; - for standard input.",
+            help="SWF, or a Lumos, Alibaba, Helios, Acme or Philly log; - for standard input.",
         ),
     ],
     capacity: CapacityOption = None,

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(
     name="traces",
-    help="Compare policies over traces of jobs, mix two, or write one as SWF.",
+    help="Compare policies on job traces, or mix and convert them.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )

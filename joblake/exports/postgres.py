@@ -36,7 +36,7 @@ def export_to_postgres(settings: ExportSettings, selection: Selection) -> int:
         raise JoblakeError("exporting to PostgreSQL needs: pip install 'psycopg[binary]'") from None
     if not settings.postgres_env:
         raise JoblakeError(
-            "set postgres_env under [export] to the variable that holds its address."
+            "set postgres_env under [export] to the variable that holds PostgreSQL's address."
         )
     address = secret(settings.postgres_env, f"an address such as {_EXAMPLE}")
     try:

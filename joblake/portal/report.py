@@ -49,6 +49,7 @@ def write_report(lake: Lake, subject: Subject, out: Path) -> None:
         return page
 
     _check_cluster(lake, subject.cluster)
+    _check_is_no_account(lake, subject.project)
     pages = {link: made(link) for link in _addresses(lake, subject)}
     menu_count = len(pages)
     jobs = dict.fromkeys(chain.from_iterable(map(_linked_jobs, pages.values())))
@@ -88,6 +89,18 @@ def _check_cluster(lake: Lake, cluster: str | None) -> None:
         if cluster not in known:
             raise JoblakeError(
                 f'there is no cluster "{cluster}". The lake has: {", ".join(sorted(known))}.'
+            )
+
+
+def _check_is_no_account(lake: Lake, project: str | None) -> None:
+    """Staff know accounts' names best, but an allocation moves an account's jobs to its project."""
+    if project:
+        query = "select distinct project from rpt_job_list where $1 in (account, project)"
+        with open_marts(lake) as marts:
+            projects = [row[0] for row in marts.execute(query, [project]).fetchall() if row[0]]
+        if projects and project not in projects:
+            raise JoblakeError(
+                f'"{project}" is an account. Give its project: {", ".join(sorted(projects))}.'
             )
 
 

@@ -61,7 +61,7 @@ def backtest_lines(found: Backtest, timezone: str) -> list[str]:
         for row in found.totals
     ]
     headings = ("Inference", "Flagged", "Not enough evidence", "GPU-hours they wasted")
-    lines = [f"Of {counted(found.job_count, 'past job')}:", "", *_figures(headings, flags)]
+    lines = [f"Of {counted(found.job_count, 'past attempt')}:", "", *_figures(headings, flags)]
     columns = (
         "warned_count cancelled_count freed_gpu_hours freed_cpu_hours busy_again_count".split()
     )

@@ -185,7 +185,7 @@ inferences:
     fix: "#SBATCH --cpus-per-gpu=20  # in place of any --cpus-per-task"
 
   idle_gpus:
-    title: The GPUs have stopped working
+    title: The GPUs have gone idle
     priority: 6
     explains: gpu
     silenced_by: unused_gpus

@@ -3,11 +3,26 @@
 import re
 
 from docs.generate import pages
-from joblake.config import SECTIONS
+from joblake.config import SECTIONS, Config
 from joblake_collectors.sacct.fields import EXPORT_COMMAND
 from tests.site import CHECKOUT, dump, job
 
 PAGES = [CHECKOUT / "README.md", *(CHECKOUT / "docs").rglob("*.md")]
+
+
+def is_setting(schema, dotted):
+    model = schema
+    for name in dotted.split("."):
+        if name not in model.get("properties", {}):
+            return False
+        section = re.search(r"\$defs/(\w+)", str(model["properties"][name]))
+        model = schema["$defs"][section[1]] if section else {}
+    return True
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def test_the_generated_pages_are_current(manifest):
@@ -18,6 +33,20 @@ def test_the_generated_pages_are_current(manifest):
 def test_every_setting_is_documented():
     page = (CHECKOUT / "docs/reference/settings.md").read_text()
     assert [name for section in SECTIONS for name in section.model_fields if name not in page] == []
+
+
+def test_each_documented_setting_belongs_to_its_section():
+    page = (CHECKOUT / "docs/reference/settings.md").read_text()
+    first_tables = re.findall(r"\n## `\[+(\w+)\]+`\n(?:[^|#\n].*\n|\n)*((?:\|.*\n)+)", page)
+    settings = [
+        f"{section}.{key}"
+        for section, table in first_tables
+        for row in table.splitlines()
+        for key in re.findall(r"`([\w.]+)`", row.split("|")[1])
+    ]
+    schema = Config.model_json_schema()
+    assert len(settings) > 100
+    assert [setting for setting in settings if not is_setting(schema, setting)] == []
 
 
 def test_the_guide_gives_the_export_command_that_errors_give():
@@ -31,6 +60,15 @@ def test_links_and_named_tests_exist():
         links = [page.parent / link for link in re.findall(r"\]\(([^)#]+)", text)]
         tests = [CHECKOUT / name for name in re.findall(r"`(tests/[^`]+)`", text)]
         assert [path for path in (*links, *tests) if not path.exists()] == []
+
+
+def test_links_lead_to_headings_that_exist():
+    links = [
+        (page.parent / (path or page.name), anchor)
+        for page in PAGES
+        for path, anchor in re.findall(r"\]\(([^)#]*)#([^)]+)\)", page.read_text())
+    ]
+    assert links and [(path, anchor) for path, anchor in links if anchor not in anchors(path)] == []
 
 
 def test_example_queries_run(site):

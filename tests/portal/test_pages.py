@@ -248,6 +248,11 @@ def test_a_report_on_nothing_is_refused(lake, tmp_path, option, value):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_report_on_an_account_names_its_project(lake, tmp_path):
+    with pytest.raises(JoblakeError, match="Give its project: Folding"):
+        in_process("report", "--project", "bio", "--out", tmp_path / "out", lake=lake)
+
+
 def test_the_exposure_names_the_marts_that_the_portal_can_read(lake):
     [path] = (CHECKOUT / "dbt_project/models").rglob("exposures.yml")
     [own] = (

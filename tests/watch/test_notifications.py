@@ -8,12 +8,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from aiosmtpd.smtp import AuthResult
+from typer.testing import CliRunner
 
 from joblake.errors import JoblakeError
 from joblake.lake.layout import CONFIG_NAME, Lake
 from joblake.notifications.addresses import read_addresses
 from joblake.notifications.courier import Courier
 from joblake.notifications.reports import notify
+from joblake_cli.main import app
 from tests.mail import mail_server
 from tests.site import dump, in_process
 from tests.telemetry.samples import START, add_samples, ran, sample
@@ -98,6 +100,14 @@ def test_each_is_sent_once_to_those_who_want_it(new_lake, mailbox):
     assert all(
         "It used 0 of its 1 GPU(s)" in body for body in mailbox.bodies() if "Job 4" not in body
     )
+
+
+@pytest.mark.parametrize(
+    ("command", "words"), [("notify", "an earlier day with --today"), ("actions", "last 30 days")]
+)
+def test_an_empty_answer_says_why(new_lake, command, words):
+    result = CliRunner().invoke(app, [command, "--lake", str(new_lake("").root)])
+    assert result.exit_code == 0 and words in result.stderr
 
 
 def test_showing_and_rehearsing_leave_the_history_alone(new_lake, mailbox):

@@ -166,7 +166,10 @@ class Mender:
     def _reason(self, text: str) -> str:
         found, expected = text.count(self._delimiter) + 1, len(self._fields)
         if found < expected:
-            return f"found {found} fields, expected {expected}. The line is cut short or no record"
+            return (
+                f"found {found} field{'s' * (found != 1)}, expected {expected}. "
+                "The line is cut short, or is not a record"
+            )
         return (
             f"found {found} fields, expected {expected}, and no free-text field explains the "
             "rest. Export again with a rarer delimiter, such as --delimiter='^|^'"

@@ -37,6 +37,7 @@ def test_settings_saved_on_windows(tmp_path, encoding):
         ('timezone = "europe/berlin"', "Use a name such as Europe/Berlin"),
         ('timezone = "UTC"\nclustr = "a"', "Did you mean cluster"),
         ('timezone = "UTC"\n[build]\ncluster = "a"', "build.cluster is in the wrong section"),
+        ('timezone = "UTC"\n[notifications]\nport = 25', "wrong section. See docs/reference"),
         (
             'timezone = "UTC"\n[clusters.a]\nthreads_per_core = 0',
             "clusters.a.threads_per_core is 0",
