@@ -6,10 +6,11 @@ joblake:
       type: duckdb
       path: "{{ env_var('JOBLAKE_BUILD_FILE') }}"
       threads: 3
+      # Unlike `settings`, these are not set again for each model and test.
       config_options:
         autoinstall_known_extensions: false
-      settings:
-        TimeZone: UTC
         preserve_insertion_order: false
         # Keeps DuckDB from stopping to rewrite the file after each model.
         checkpoint_threshold: 1GiB
+      settings:
+        TimeZone: UTC

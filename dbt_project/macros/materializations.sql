@@ -6,12 +6,29 @@
     {{ return(this.incorporate(type=kind)) }}
 {% endmacro %}
 
+{# dbt's own check plans the model's query a second time, and compares each column with every other
+   in Jinja. This one looks at what was made. #}
+{% macro contract_check(relation) -%}
+    select error(concat(
+        'The contract of {{ relation.identifier }} has ', column_name, ' as ',
+        coalesce(promised.column_type, 'absent'), ', and the model as ', made.column_type
+    ))
+    from (describe {{ relation }}) as made
+    left join (describe select
+        {% for name, column in model.columns.items() %}null::{{ column['data_type'] }} as "{{ name }}",{% endfor %}
+    ) as promised using (column_name)
+    where made.column_type is distinct from promised.column_type
+{%- endmacro %}
+
 {% macro creation_of(relation) -%}
     {%- if model.language == 'python' -%}
         {{ create_table_as(false, relation, compiled_code, 'python') }}
     {%- elif config.get('contract').enforced -%}
-        {% do get_assert_columns_equivalent(compiled_code) %}
-        create {{ relation.type }} {{ relation }} as {{ get_select_subquery(compiled_code) }}
+        {% set names = '"' ~ model.columns | join('", "') ~ '"' %}
+        create {{ relation.type }} {{ relation }} as
+        select {{ names }}, * exclude ({{ names }}) from ({{ compiled_code }}
+        );
+        {{ contract_check(relation) }}
     {%- else -%}
         create {{ relation.type }} {{ relation }} as {{ compiled_code }}
     {%- endif %}
