@@ -1,8 +1,10 @@
 """Dagster's record of runs: how each job last ended, and the pruning of old runs."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import dagster as dg
+from dagster._core.storage.event_log import SqlEventLogStorage
+from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
 
 from joblake.lake.layout import Lake
 from joblake.upkeep.alerts import Condition, of_run
@@ -29,12 +31,27 @@ def old_run_ids(instance: dg.DagsterInstance, lake: Lake, now: datetime) -> list
 
 def prune_runs(instance: dg.DagsterInstance, lake: Lake, run_ids: list[str]) -> None:
     """Dagster only empties a run's own database, which would leave a file for every run."""
+    _delete_check_results(instance, run_ids)
     for run_id in run_ids:
         # Its events first, so that an interrupted pruning finds the run again.
         instance.event_log_storage.delete_events(run_id)
         for path in (lake.dagster_home / "history" / "runs").glob(f"{run_id}.db*"):
             path.unlink(missing_ok=True)
         instance.run_storage.delete_run(run_id)
+    # Dagster keeps a schedule's ticks for good, and the pulls' schedules tick every few minutes.
+    before = (datetime.now(UTC) - timedelta(days=lake.config.upkeep.keep_runs_days)).timestamp()
+    for state in instance.all_instigator_state():
+        instance.purge_ticks(state.instigator_origin_id, state.selector_id, before)
+
+
+def _delete_check_results(instance: dg.DagsterInstance, run_ids: list[str]) -> None:
+    """Dagster has no way to delete them, and a build adds one for each of dbt's tests."""
+    log, results = instance.event_log_storage, AssetCheckExecutionsTable
+    if isinstance(log, SqlEventLogStorage):
+        for first in range(0, len(run_ids), _PAGE_SIZE):
+            page = run_ids[first : first + _PAGE_SIZE]
+            with log.index_connection() as connection:
+                connection.execute(results.delete().where(results.c.run_id.in_(page)))
 
 
 def job_conditions(instance: dg.DagsterInstance) -> list[Condition]:

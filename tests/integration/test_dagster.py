@@ -14,6 +14,15 @@ from pathlib import Path
 
 import dagster as dg
 import pytest
+from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteRepositoryOrigin
+from dagster._core.scheduler.instigation import (
+    InstigatorState,
+    InstigatorStatus,
+    InstigatorType,
+    ScheduleInstigatorData,
+    TickData,
+    TickStatus,
+)
 
 from joblake.errors import JoblakeError
 from joblake.lake.layout import Lake
@@ -161,6 +170,34 @@ def test_old_runs_are_pruned_and_a_failed_one_is_told_once(tmp_path):
     assert list(lake.dagster_home.rglob(f"{last}*")) != []
     assert mailbox.subjects() == [("ops@example.edu", "joblake: the job chore has failed")]
     assert "the disk is full" in mailbox.bodies()[0]
+
+
+def test_pruning_takes_old_check_results_and_ticks_too(tmp_path):
+    @dg.asset(check_specs=[dg.AssetCheckSpec("sound", asset="table")])
+    def table():
+        return dg.MaterializeResult(check_results=[dg.AssetCheckResult(passed=True)])
+
+    lake, now = Lake.create(tmp_path, "UTC"), datetime.now(UTC)
+    place = RemoteRepositoryOrigin(RegisteredCodeLocationOrigin("joblake"), "__repository__")
+    kind, origin = InstigatorType.SCHEDULE, place.get_instigator_origin("pulls")
+    cron = ScheduleInstigatorData("* * * * *")
+    state = InstigatorState(origin, kind, InstigatorStatus.STOPPED, cron)
+    origin_id, selector_id = state.instigator_origin_id, state.selector_id
+    moments = [(now - timedelta(days=days)).timestamp() for days in (31, 29)]
+    with open_instance(lake) as instance:
+        instance.add_instigator_state(state)
+        for at in moments:
+            tick = TickData(
+                origin_id, "pulls", kind, TickStatus.SKIPPED, at, selector_id=selector_id
+            )
+            instance.create_tick(tick)
+        runs = [dg.materialize([table], {"loggers": QUIET}, instance) for _ in range(2)]
+        prune_runs(instance, lake, old_run_ids(instance, lake, now + timedelta(days=31)))
+        [key] = table.check_keys
+        results = instance.event_log_storage.get_asset_check_execution_history(key, limit=9)
+        assert [result.run_id for result in results] == [runs[1].run_id]
+        ticks = instance.get_ticks(origin_id, selector_id)
+        assert [tick.timestamp for tick in ticks] == moments[1:]
 
 
 def test_each_source_has_a_check_of_its_freshness(tmp_path):
