@@ -23,7 +23,7 @@ _MARTS = (queries.tags, queries.indicators, queries.inferences, queries.verdict_
 
 def connect(path: Path) -> duckdb.DuckDBPyConnection:
     """With the limits of a build."""
-    limits = {"memory_limit": "2.5GiB", "preserve_insertion_order": "false"}
+    limits = {"memory_limit": "2.25GiB", "preserve_insertion_order": "false"}
     return duckdb.connect(path, config={**limits})
 
 

@@ -94,7 +94,7 @@ class EnergySettings(Section):
 
 class BuildSettings(Section):
     daily_hour: Annotated[int, Field(ge=0, le=23)] = 2
-    memory_limit_gib: Annotated[float, Field(ge=0.25, lt=10**6)] = 2.5
+    memory_limit_gib: Annotated[float, Field(ge=0.25, lt=10**6)] = 2.25
     temporary_disk_gib: Annotated[float, Field(gt=0, lt=10**6)] = 50
 
 
@@ -361,7 +361,7 @@ timezone = "{timezone}"
 
 # [build]
 # daily_hour = 2  # When `joblake ui` starts the daily run.
-# memory_limit_gib = 2.5
+# memory_limit_gib = 2.25
 # temporary_disk_gib = 50
 
 # Reads files, rolls up days and replays scenarios on Dask workers, which are Slurm jobs here.
