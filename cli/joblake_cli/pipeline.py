@@ -134,9 +134,7 @@ def _refresh(lake: Lake, days: "Backfill | None" = None, rebuild: bool = False) 
 
     with progress("Starting Dagster and dbt"):
         summary = run_pipeline(lake, days, rebuild)
-    from joblake.reports.doubts import doubts
-    from joblake.reports.overview import overview
-    from joblake.warehouse.query import open_marts
+    from joblake.reports.summary import summary as summary_of_marts
 
     warned = f", {summary.warning_count} with warnings" if summary.warning_count else ""
     details = f"{summary.check_count} checks{warned}; run {summary.run_id[:8]}"
@@ -144,10 +142,10 @@ def _refresh(lake: Lake, days: "Backfill | None" = None, rebuild: bool = False) 
     show([f"{outcome} {lake.published} ({details})", ""])
     if lake.is_synthetic:
         show(["All of this data is synthetic."])
-    with open_marts(lake) as marts:
-        show(overview(marts))
-        for finding, _ in doubts(marts):
-            tell(f"{finding} (see `joblake doctor`)", "warning")
+    lines, warnings = summary_of_marts(lake)
+    show(lines)
+    for finding in warnings:
+        tell(f"{finding} (see `joblake doctor`)", "warning")
     if summary.failed_pull_count:
         raise JoblakeError("a live source failed, as said above. The marts hold all the rest.")
     if summary.rejected_count:

@@ -12,6 +12,8 @@ from joblake.reports.scheduling import SCENARIO_DOUBTS
 from joblake.warehouse.query import fetch
 from joblake_collectors.sacct.fields import EXPORT_COMMAND
 
+_START = "hash(job_id, started_at, user_name)"
+
 # Each query gives the cluster and a number `n` of what is amiss in it.
 _DOUBTS = (
     (
@@ -61,12 +63,14 @@ _DOUBTS = (
         "See rpt_unmatched_records, and ingest a dump that covers their jobs (with --duplicates).",
     ),
     (
-        "select cluster, count(*) as n from (select string_agg(cluster, ' and ' order by cluster) "
-        "as cluster from fct_jobs where started_at is not null group by job_id, started_at, "
-        "user_name having count(distinct fct_jobs.cluster) > 1) group by all",
+        # Hashes first, since naming the clusters of every attempt would take gigabytes.
+        f"select cluster, count(*) as n from (select string_agg(cluster, ' and ' order by cluster) "
+        f"as cluster from fct_jobs where started_at is not null and {_START} in (select {_START} "
+        "from fct_jobs where started_at is not null group by all having count(*) > 1) group by "
+        "job_id, started_at, user_name having count(distinct fct_jobs.cluster) > 1) group by all",
         "{cluster}: attempts that appear on both, and so count twice: {n:,}",
-        "A dump was probably given the wrong cluster name. Delete the record in raw/commits/ "
-        "that names it, and ingest that record's files again.",
+        "A dump was probably given the wrong cluster name. Take it back with `joblake upkeep "
+        "retract`, and ingest it again with the right one.",
     ),
     (
         "select cluster, count(*) as n from fct_jobs semi join (select job_key from "

@@ -26,7 +26,7 @@ def overview(marts: duckdb.DuckDBPyConnection) -> list[str]:
         marts,
         """
         select
-            count(distinct first_job_key) as jobs, count(distinct user_name) as users,
+            count(*) filter (job_key = first_job_key) as jobs, count(distinct user_name) as users,
             count(distinct cluster) as clusters,
             min(started_at)::date as first, max(greatest(started_at, ended_at))::date as last,
             (select count(*) from fct_job_gpu_utilization where is_truncated) as truncated

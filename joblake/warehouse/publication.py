@@ -28,6 +28,8 @@ from joblake.warehouse.project import build_file, package_fingerprint, project_f
 from joblake.warehouse.sources import create_rule_macros, create_sources, is_large
 from joblake.warehouse.sql import quoted
 
+SUMMARY_NAME = "summary.json"
+
 _MARTS_AT_ONCE = 3
 _CANDIDATE = "candidate.duckdb"
 _CANDIDATE_STAMP = "candidate.stamp"
@@ -133,8 +135,8 @@ def is_last_build_published(lake: Lake) -> bool:
 
 def withdraw(lake: Lake) -> None:
     """Deletes the marts, published or not. The caller holds the build lock."""
-    own = (lake.work / name for name in (_CANDIDATE_STAMP, _CANDIDATE, _PUBLISHED_STAMP))
-    for path in (*own, lake.published, build_file(lake.work)):
+    names = (_CANDIDATE_STAMP, _CANDIDATE, _PUBLISHED_STAMP, SUMMARY_NAME)
+    for path in (lake.published, *(lake.work / name for name in names), build_file(lake.work)):
         path.unlink(missing_ok=True)
         Path(f"{path}.wal").unlink(missing_ok=True)
         shutil.rmtree(f"{path}.tmp", ignore_errors=True)

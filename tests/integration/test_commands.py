@@ -13,7 +13,10 @@ import pytest
 
 from joblake.lake.commits import read_commits
 from joblake.lake.layout import Lake
-from joblake.warehouse.publication import building, needs_no_build
+from joblake.reports.overview import overview
+from joblake.reports.summary import summary
+from joblake.warehouse.publication import building, needs_no_build, withdraw
+from joblake.warehouse.query import open_marts
 from joblake_dagster.dbt_process import DbtProcess
 from tests.site import JOBLAKE, dump, job, joblake, step
 
@@ -58,6 +61,18 @@ def test_a_run_with_nothing_new_builds_nothing(lake):
     ran = joblake("run", lake=lake)
     assert (ran.returncode, ran.stdout.startswith("Nothing new for")) == (0, True), ran.stderr
     assert (lake / "joblake.duckdb").stat().st_ino == before.st_ino
+    with open_marts(Lake.open(lake)) as marts:
+        assert ran.stdout.splitlines()[2:] == overview(marts)
+
+
+def test_the_summary_is_kept_only_as_long_as_its_marts(lake, tmp_path):
+    copy = Lake.open(shutil.copytree(lake, tmp_path / "copy"))
+    assert summary(copy) == summary(copy) and "There are no jobs" not in summary(copy).lines[0]
+    with duckdb.connect(copy.published) as marts:
+        marts.execute("delete from fct_jobs")
+    assert "There are no jobs" in summary(copy).lines[0]
+    withdraw(copy)
+    assert list(copy.work.glob("summary*")) == []
 
 
 @pytest.mark.parametrize("change", ["rules", "client", "failed build"])

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from joblake.reports.doubts import doubts
 from tests.site import CHECKOUT, dump, job, pick, step
 
 WAITING = {"State": "PENDING", "Start": "Unknown", "End": "Unknown", "AllocTRES": ""}
@@ -205,3 +206,11 @@ def test_the_windows_of_sacct_truncate_give_the_whole(new_site):
     whole = new_site().add(folder / "whole.txt").every_mart()
     assert len(whole["fct_jobs"]) == 5
     assert new_site().add(folder / "first.txt", folder / "second.txt").every_mart() == whole
+
+
+def test_a_dump_under_two_clusters_names_is_doubted(site):
+    # The same id on another cluster is only suspect with the same start and user.
+    site.add(dump(job(1), job(2), job(3)), cluster="east")
+    site.add(dump(job(1), job(2, "02:00", "03:00"), job(3, User="zed")), cluster="west")
+    found = [finding for finding, _ in doubts(site.connection) if "twice" in finding]
+    assert found == ["east and west: attempts that appear on both, and so count twice: 1"]
