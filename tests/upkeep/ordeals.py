@@ -50,7 +50,6 @@ ONE_MART = {
     }
 }
 _PAGE_BYTES = 4096
-_IS_THOROUGH = bool(os.environ.get("JOBLAKE_TEST_EVERY_WRITE"))
 
 
 def make_repeatable():
@@ -157,18 +156,6 @@ def all_trials(folder, root):
     return {name: Trials(name, change, folder, root) for name, change in changes.items()}
 
 
-def _chosen(calls):
-    """Every sync and rename. Of the hundreds of writes to one file, three stand for all."""
-    by_file = defaultdict(list)
-    for number, call in enumerate(calls):
-        # A lock's file only says who holds it.
-        if call.endswith((".lock", "/owner")) and not _IS_THOROUGH:
-            continue
-        is_sampled = call.startswith("write") and not _IS_THOROUGH
-        by_file[call if is_sampled else number].append(number)
-    return sorted({own[at] for own in by_file.values() for at in (0, len(own) // 2, -1)})
-
-
 def failing_calls(folder):
     library, met = ctypes.CDLL(os.environ["LD_PRELOAD"]), defaultdict(Counter)
     library.described.restype = ctypes.c_char_p
@@ -184,7 +171,7 @@ def failing_calls(folder):
         lake, has_failed, calls = watched(trials, -1)
         assert not has_failed
         trials.learn(lake)
-        for number in _chosen(calls):
+        for number in range(len(calls)):
             lake, has_failed, _ = watched(trials, number)
             trials.check(lake, has_failed, calls[number])
             met[name][calls[number].split()[0]] += has_failed
