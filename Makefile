@@ -41,29 +41,10 @@ fuzz: $(INSTALLED)
 	$(BIN)/python -m fuzz
 
 benchmark: $(INSTALLED)
-	$(BIN)/python benchmarks/accounting.py
-	$(BIN)/python benchmarks/spool.py
-	$(BIN)/python -m benchmarks.xalt
-	$(BIN)/python -m benchmarks.rules
-	$(BIN)/python -m benchmarks.watch
-	$(BIN)/python -m benchmarks.portal
-	$(BIN)/python -m benchmarks.node
+	$(BIN)/python -m benchmarks
 
-benchmark-telemetry: $(INSTALLED)
-	$(BIN)/python -m benchmarks.telemetry day
-	$(BIN)/python -m benchmarks.telemetry network
-	$(BIN)/python -m benchmarks.telemetry growth
-
-benchmark-scale: $(INSTALLED)
-	$(BIN)/python -m benchmarks.scale jobs
-	$(BIN)/python -m benchmarks.scale samples
-
-benchmark-node: $(INSTALLED)
-	$(BIN)/python -m benchmarks.node
-
-benchmark-simulator: $(INSTALLED)
-	$(BIN)/python -m benchmarks.simulator peers
-	$(BIN)/python -m benchmarks.simulator scale
+benchmark-telemetry benchmark-scale benchmark-node benchmark-simulator: benchmark-%: $(INSTALLED)
+	$(BIN)/python -m benchmarks $*
 
 lock: $(INSTALLED)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-header --group dev pyproject.toml --output-file requirements.lock
