@@ -1,12 +1,26 @@
 -- One row per started attempt and id by which a step or an epilog may name it.
 {{ config(materialized='view') }}
 
+with started as not materialized (
+    select
+        job_key,
+        cluster,
+        job_id as shown_id,
+        job_id_raw::varchar as raw_id,
+        started_at,
+        ended_at,
+        clock_doubt_seconds
+    from {{ ref('int_attempts_merged') }}
+    where started_at is not null
+)
+
 select
-    job_key,
-    cluster,
-    unnest(list_distinct([job_id, job_id_raw::varchar])) as job_id,
-    started_at,
-    ended_at,
-    clock_doubt_seconds
-from {{ ref('int_attempts_merged') }}
-where started_at is not null
+    * exclude (raw_id),
+    shown_id as job_id
+from started
+union all
+select
+    * exclude (raw_id),
+    raw_id as job_id
+from started
+where raw_id <> shown_id

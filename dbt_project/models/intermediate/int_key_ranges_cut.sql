@@ -1,13 +1,14 @@
 -- One row per range of attempts' keys whose jobs and devices fit the memory limit together.
 -- A card's or NIC's tallies weigh about as much as an attempt does, and a row of statistics little.
 {% set job_weight = 20 %}
+{% set row_weights = {'rooflines': job_weight, 'traffic': job_weight, 'statistics': 1} %}
 
 with weights as (
     select
         job_key,
         {{ job_weight }} as weight
     from {{ ref('int_attempts_sized') }}
-    {% for name, weight in [('rooflines', job_weight), ('traffic', job_weight), ('statistics', 1)] %}
+    {% for name, weight in row_weights.items() %}
         union all
         select
             job_key,

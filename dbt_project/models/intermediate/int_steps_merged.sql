@@ -6,8 +6,15 @@
     'energy_joules', 'disk_read_bytes', 'disk_write_bytes', 'total_gpu_utilization_percent',
     'mean_task_gpu_utilization_percent', 'total_gpu_memory_bytes', 'max_task_gpu_memory_bytes',
 ] %}
+{% set nearness -%}
+    (
+        {{ seconds_outside('attempts', 'sightings.started_at') }},
+        -epoch_us(attempts.started_at),
+        hash(attempts.job_key)
+    )
+{%- endset %}
 
-with sightings as not materialized (
+with sightings as materialized (
     select
         steps.* exclude (cluster),
         coalesce(steps.cluster, files.fallback_cluster) as cluster
@@ -18,7 +25,7 @@ with sightings as not materialized (
         {{ in_slice('steps.job_id') }}
         or steps.job_id in (
             select job_id from {{ ref('int_attempt_ids') }}
-            where {{ in_slice('job_key') }}
+            where job_id <> shown_id and {{ in_slice('shown_id') }}
         )
 ),
 
@@ -27,10 +34,8 @@ owners as (
         sightings.cluster,
         sightings.job_id,
         sightings.started_at,
-        arg_min(attempts.job_key, (
-            {{ seconds_outside('attempts', 'sightings.started_at') }},
-            -epoch_us(attempts.started_at)
-        )) as job_key
+        arg_min(attempts.job_key, {{ nearness }}) as job_key,
+        arg_min(attempts.shown_id, {{ nearness }}) as shown_id
     from sightings
     inner join {{ ref('int_attempt_ids') }} as attempts
         on sightings.cluster = attempts.cluster and sightings.job_id = attempts.job_id
@@ -51,7 +56,7 @@ owned as (
             sightings.cluster = owners.cluster
             and sightings.job_id = owners.job_id
             and sightings.started_at is not distinct from owners.started_at
-    where {{ in_slice('coalesce(owners.job_key, sightings.job_id)') }}
+    where {{ in_slice('coalesce(owners.shown_id, sightings.job_id)') }}
 ),
 
 merged as (
