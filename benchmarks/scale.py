@@ -139,13 +139,15 @@ def show_trials(noun: str, small: Trial, large: Trial) -> None:
 
 
 def compare(measure: Callable[[Path, int], Trial], count: int, kept: Path | None) -> list[Trial]:
+    """A slow spell during the tenth would flatter the ratio, so it is tried before and after."""
     trials = []
-    for own in (count // 10, count):
+    for name, own in (("before", count // 10), ("whole", count), ("after", count // 10)):
         with tempfile.TemporaryDirectory() as temporary:
-            folder = Path(kept or temporary, str(own))
+            folder = Path(kept or temporary, name)
             folder.mkdir(parents=True)
             trials.append(measure(folder, own))
-    return trials
+    before, whole, after = trials
+    return [min(before, after, key=lambda trial: in_all(trial.ingest, trial.run).seconds), whole]
 
 
 def main() -> None:
