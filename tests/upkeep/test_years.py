@@ -22,7 +22,7 @@ def spread_over_months(lake):
     months = {"early-0.csv": "2025-01", "jobs-1.txt": "2025-01"}
     for commit in read_commits(lake):
         month = months.get(commit.files[0].name.rpartition("/")[2], "2025-02")
-        write_packed(lake, [replace(commit, committed_at=month + commit.committed_at[7:])])
+        write_packed(lake, [replace(commit, committed_at=f"{month}-01{commit.committed_at[10:]}")])
     sweep(lake)
 
 
