@@ -40,7 +40,7 @@ def prune_runs(instance: dg.DagsterInstance, lake: Lake, run_ids: list[str]) -> 
         instance.run_storage.delete_run(run_id)
     # Dagster keeps a schedule's ticks for good, and the pulls' schedules tick every few minutes.
     before = (datetime.now(UTC) - timedelta(days=lake.config.upkeep.keep_runs_days)).timestamp()
-    for state in instance.all_instigator_state():
+    for state in instance.all_instigator_state() if instance.schedule_storage else ():
         instance.purge_ticks(state.instigator_origin_id, state.selector_id, before)
 
 
