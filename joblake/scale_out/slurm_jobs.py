@@ -27,7 +27,7 @@ JOB_NAME = "joblake-dask"
 _COMMAND_SECONDS = 120
 _SECONDS_BETWEEN_LOOKS = 15
 # Python, Arrow and Great Expectations, beside what DuckDB may take.
-_SPARE_GIB = 2.5
+_SPARE_GIB = 2.75
 
 log = logging.getLogger(__name__)
 
