@@ -1,10 +1,16 @@
 """The docs cannot drift from the code."""
 
 import re
+import shlex
+
+import typer.main
 
 from docs.generate import pages
-from joblake.config import SECTIONS, Config
+from joblake.config import SECTIONS, Config, commented_config, load_config
+from joblake.workflows.catalogue import load_catalogue
+from joblake_cli.main import app
 from joblake_collectors.sacct.fields import EXPORT_COMMAND
+from joblake_collectors.telemetry.mapping import load_mapping
 from tests.site import CHECKOUT, dump, job
 
 PAGES = [CHECKOUT / "README.md", *(CHECKOUT / "docs").rglob("*.md")]
@@ -23,6 +29,11 @@ def is_setting(schema, dotted):
 def anchors(page):
     headings = re.findall(r"^#+ (.+)", page.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def examples(language):
+    texts = "".join(page.read_text() for page in PAGES)
+    return re.findall(rf"```{language}\n(.*?)```", texts, re.DOTALL)
 
 
 def test_the_generated_pages_are_current(manifest):
@@ -71,11 +82,41 @@ def test_links_lead_to_headings_that_exist():
     assert links and [(path, anchor) for path, anchor in links if anchor not in anchors(path)] == []
 
 
+def test_example_settings_can_be_added_to_a_new_lakes(tmp_path):
+    path, texts = tmp_path / "example.toml", examples("toml")
+    assert len(texts) > 15
+    for text in texts:
+        path.write_text(text)
+        if "[columns]" in text:
+            load_mapping(path)
+        elif "[applications." in text:
+            load_catalogue(path)
+        else:
+            path.write_text(commented_config("UTC", None) + text)
+            load_config(path)
+
+
+def test_example_commands_and_their_options_exist():
+    texts = "".join(page.read_text() for page in PAGES if page.name != "commands.md")
+    lines = [
+        *re.findall(r"`joblake ([a-z][^`]*)`", texts),
+        *re.findall(r"(?m)(?:^ *|[|;] |bin/)joblake ([a-z][^)\n]*)$", "".join(examples("sh"))),
+    ]
+    assert len(lines) > 100
+    for line in lines:
+        command, words = typer.main.get_command(app), shlex.split(line, comments=True)
+        while words and hasattr(command, "commands"):
+            assert words[0] in command.commands, line
+            command = command.commands[words.pop(0)]
+        known = {name for option in command.params for name in option.opts + option.secondary_opts}
+        assert {word for word in words if word.startswith("--")} <= known, line
+
+
 def test_example_queries_run(site):
     site.add(dump(job(1)))
     texts = "".join(page.read_text() for page in PAGES)
     queries = [
-        *re.findall(r"```sql\n(.*?)```", texts, re.DOTALL),
+        *examples("sql"),
         *re.findall(r'joblake sql "([^"]+)"', texts),
     ]
     assert len(queries) > 4
