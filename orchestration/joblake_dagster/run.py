@@ -4,7 +4,7 @@ import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -42,9 +42,10 @@ def run_pipeline(lake: Lake, backfill: Backfill | None = None, rebuild: bool = F
     """It sends the alerts itself, since there may be no sensor, or no Dagster run to see."""
     try:
         summary = _run(lake, backfill, bool(rebuild or backfill or _may_have_news(lake)))
-        # A file can arrive while a run starts.
+        # ColdFront had news after all, or a file arrived while the run started.
         if not (summary.has_built or _is_current(lake)):
-            summary = _run(lake, None, is_building=True)
+            built = _run(lake, None, is_building=True)
+            summary = replace(built, rejected_count=summary.rejected_count + built.rejected_count)
     except Exception as error:
         _announce(lake, backfill, str(error) or type(error).__name__)
         raise
@@ -53,9 +54,9 @@ def run_pipeline(lake: Lake, backfill: Backfill | None = None, rebuild: bool = F
 
 
 def _may_have_news(lake: Lake) -> bool:
-    """Only a pull can tell what a live source has, and that is nearly always something."""
+    """A source that is pulled by time always has some. ColdFront's answer seldom changes."""
     config = lake.config
-    if any((config.slurm, config.prometheus, config.influxdb, config.coldfront)):
+    if any((config.slurm, config.prometheus, config.influxdb)):
         return True
     if not (lake.published.exists() and _is_current(lake)):
         return True

@@ -12,8 +12,10 @@ import pytest
 from joblake.doctor import examine
 from joblake.lake.commits import read_commits
 from joblake.pulls import coldfront
+from joblake.warehouse.publication import current_inputs
 from joblake_collectors.readers.coldfront import ATTRIBUTES
 from joblake_collectors.sources import failures
+from joblake_dagster import run
 from joblake_dagster.automation import coldfront_pulls
 from joblake_dagster.coldfront_assets import coldfront_allocations
 from joblake_dagster.resources import LakeResource
@@ -207,6 +209,24 @@ def test_the_asset_pulls_when_the_schedule_finds_it_due(site, server):
     server.faults = {"projects": [CRASH] * 3}
     assert (passes(), passes()) == ([False], [True])
     assert tick().skip_message == "No server is due."
+
+
+def test_a_run_builds_only_when_the_answer_has_changed(site, server, monkeypatch):
+    built_from = []
+
+    def pull_and_build(lake, backfill, is_building):
+        pull(site)
+        if is_building:
+            built_from.append(current_inputs(lake))
+            lake.published.touch()
+        return run.RunSummary("id", 0, 0, 0, 0, is_building)
+
+    monkeypatch.setattr(run, "_run", pull_and_build)
+    monkeypatch.setattr(run, "_is_current", lambda lake: current_inputs(lake) in built_from[-1:])
+    assert [run.run_pipeline(site.lake).has_built for _ in range(2)] == [True, False]
+    del server.lists["allocations"][0]
+    assert [run.run_pipeline(site.lake).has_built for _ in range(2)] == [True, False]
+    assert len(built_from) == 2
 
 
 def test_a_saved_answer_is_read_too(site, server):
