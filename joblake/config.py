@@ -204,9 +204,14 @@ def _describe(problem: Any) -> str:
         return f"{place} is {problem['input']!r}. Write it as 2025-01-31 or 2025-01-31T08:00:00."
     if problem["type"] == "missing":
         return f"{place} is missing. Add it."
-    if problem["type"] == "value_error" and isinstance(problem["input"], dict):
+    if problem["type"] == "value_error" and _is_section(problem["input"]):
         return f"{place}: {problem['ctx']['error']}."
     return f"{place} is {problem['input']!r}: {problem['msg'].removeprefix('Value error, ')}."
+
+
+def _is_section(value: object) -> bool:
+    """A [section] or several [[entries]], which are too long to quote."""
+    return any(isinstance(part, dict) for part in (value if isinstance(value, list) else [value]))
 
 
 def commented_config(timezone: str, cluster: str | None) -> str:

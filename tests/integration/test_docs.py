@@ -3,10 +3,12 @@
 import re
 import shlex
 
+import pytest
 import typer.main
 
 from docs.generate import pages
 from joblake.config import SECTIONS, Config, commented_config, load_config
+from joblake.demo.files import SETTINGS
 from joblake.workflows.catalogue import load_catalogue
 from joblake_cli.main import app
 from joblake_collectors.sacct.fields import EXPORT_COMMAND
@@ -82,7 +84,8 @@ def test_links_lead_to_headings_that_exist():
     assert links and [(path, anchor) for path, anchor in links if anchor not in anchors(path)] == []
 
 
-def test_example_settings_can_be_added_to_a_new_lakes(tmp_path):
+@pytest.mark.parametrize("settings", ["", SETTINGS], ids=["new", "demo"])
+def test_example_settings_can_be_added_to_a_lakes(tmp_path, settings):
     path, texts = tmp_path / "example.toml", examples("toml")
     assert len(texts) > 15
     for text in texts:
@@ -92,7 +95,7 @@ def test_example_settings_can_be_added_to_a_new_lakes(tmp_path):
         elif "[applications." in text:
             load_catalogue(path)
         else:
-            path.write_text(commented_config("UTC", None) + text)
+            path.write_text(commented_config("UTC", None) + settings + text)
             load_config(path)
 
 

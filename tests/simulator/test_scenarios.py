@@ -359,7 +359,7 @@ def test_the_lakes_categories_are_profiled_and_two_files_of_one_name_stay_apart(
         (scenarios(a="ml_share = 0.5"), 'needs pooling = "dedicated"'),
         (scenarios(a='trace = "t"\nflagged_jobs = "cancel"'), "no rule flags the jobs of a trace"),
         (scenarios(a='mix = { hpc_trace = "a", ml_trace = "b", ratios = "8/1" }'), 'as "8:1"'),
-        (scenarios(a="") * 2, 'two are named "a"'),
+        (scenarios(a="") * 2, 'scenarios: two are named "a"'),
         ('[[pools]]\ncluster = "c"\npartitions = "p"\n' * 2, "c/p is in two"),
     ],
 )
