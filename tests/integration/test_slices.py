@@ -6,17 +6,20 @@ from joblake.warehouse import sources
 from joblake.warehouse.project import build_file
 from joblake.warehouse.publication import building
 from joblake_dagster.dbt_process import DbtProcess
-from tests.site import dump, job, step
+from tests.marts.test_gpu_evidence import gpu_job, process
+from tests.site import dump, step
 from tests.telemetry.samples import add_samples, sample
 
 
 def test_dbt_builds_in_slices_what_one_query_builds_whole(site, monkeypatch):
     ids = [(f"{100 + number}_1", 200 + number) for number in range(12)]
     times = [("00:00", "01:00"), ("01:05", "02:00")]
+    # Every job's comments have the same processes, each of which must count once.
+    processes = [process(50, 30, start_minute=65 * (pid % 2), pid=pid) for pid in range(1, 9)]
     attempts = [
-        job(shown, *own, JobIDRaw=raw, NodeList=f"g{raw}", AllocTRES="cpu=1,gres/gpu=1,node=1")
+        gpu_job(shown, *processes, start=start, end=end, JobIDRaw=raw, NodeList=f"g{raw}")
         for shown, raw in ids
-        for own in times
+        for start, end in times
     ]
     # A step is seen under both of its job's ids, and some belong to no job.
     by_shown = [step(f"{shown}.0", *own, TotalCPU="00:10:00") for shown, _ in ids for own in times]
@@ -28,13 +31,15 @@ def test_dbt_builds_in_slices_what_one_query_builds_whole(site, monkeypatch):
     add_samples(
         site, "gpu_samples", [sample(at, f"g{n}", **busy) for _, n in ids for at in moments]
     )
+    attributed = "int_gpu_processes_attributed"
     names = ("fct_jobs", "main_intermediate.int_steps_merged", "fct_job_roofline")
     queries = [f"from {name} order by all" for name in names]
+    queries.append(f"from main_intermediate.{attributed} where is_counted order by all")
     whole = [site.values(query) for query in queries]
-    assert list(map(len, whole)) == [24, 30, 24]
+    assert list(map(len, whole)) == [24, 30, 24, 8]
     monkeypatch.setattr(sources, "_JOBS_PER_GIB", 2)
     with building(site.lake) as build, DbtProcess(site.lake.work) as dbt:
-        list(dbt.run(["run", "--select", "+fct_jobs", "+fct_job_roofline"]))
+        list(dbt.run(["run", "--select", "+fct_jobs", "+fct_job_roofline", f"+{attributed}"]))
     with duckdb.connect(build_file(site.lake.work)) as built:
         assert built.execute("select slice_count from settings.lake").fetchall() == [(5,)]
         [(range_count,)] = built.execute(

@@ -16,7 +16,7 @@ recorded as (
         ) end as unnamed_card_number
     from {{ ref('stg_epilog__processes') }} as processes
     inner join {{ ref('int_gpu_reports_attached') }} as reports using (file_id, record_number)
-    where reports.job_key is not null
+    where reports.job_key is not null and {{ in_slice('processes.pid, processes.started_at') }}
 ),
 
 -- An epilog knows only the job id, so a requeued job's records can land on its next attempt.
