@@ -36,7 +36,7 @@
 
 {% materialization table, adapter='duckdb', supported_languages=['sql', 'python'] %}
     {% set relation = cleared_relation('table') %}
-    {% set slices = slices_of(compiled_code) %}
+    {% set slices, reset = slices_of(compiled_code) %}
     {% call statement('main', language=model.language, auto_begin=false) -%}
         {% if slices %}{{ slices[0] }};{% endif -%}
         {{ creation_of(relation) }}
@@ -45,7 +45,7 @@
             insert into {{ relation }} by name from ({{ compiled_code }}
             )
         {%- endfor %}
-        {%- if slices %}; reset variable slice; reset variable first_key{% endif %}
+        {%- if slices %}; {{ reset }}{% endif %}
     {%- endcall %}
     {{ return({'relations': [relation]}) }}
 {% endmaterialization %}

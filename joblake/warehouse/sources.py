@@ -48,21 +48,16 @@ def create_sources(
     connection: duckdb.DuckDBPyConnection, lake: Lake, commits: Sequence[Commit]
 ) -> None:
     create_settings(connection, lake)
-    connection.execute("update settings.lake set slice_count = ?", [slice_count(lake, commits)])
     create_raw_views(connection, lake, commits)
     days = [asdict(day) for day in sample_days(lake, commits) if day.parts or day.is_frozen]
     _create_table(connection, "raw.sample_days", pa.Table.from_pylist(days, _SAMPLE_DAYS))
 
 
-def slice_count(lake: Lake, commits: Sequence[Commit]) -> int:
-    """Into how many parts the widest models are cut, so that each fits the memory limit."""
-    return max(math.ceil(_row_count(commits, ["slurm_jobs"]) / _jobs_per_slice(lake)), 1)
-
-
 def is_large(lake: Lake, commits: Sequence[Commit]) -> bool:
     """One model can need all of the memory. Expired samples count, since their rollups stay."""
     most_samples = _SAMPLES_PER_GIB * lake.config.build.memory_limit_gib
-    return slice_count(lake, commits) > 1 or _row_count(commits, SAMPLE_TABLES) > most_samples
+    has_many_jobs = _row_count(commits, ["slurm_jobs"]) > _jobs_per_slice(lake)
+    return has_many_jobs or _row_count(commits, SAMPLE_TABLES) > most_samples
 
 
 def _jobs_per_slice(lake: Lake) -> int:
@@ -175,7 +170,6 @@ def settings_tables(lake: Lake) -> dict[str, pa.Table]:
                 "long_seconds": [config.watch.seconds("long_window")],
                 "memory_limit": [f"{config.build.memory_limit_gib}GiB"],
                 "jobs_per_slice": [_jobs_per_slice(lake)],
-                "slice_count": [1],
                 "temporary_disk_limit": [f"{config.build.temporary_disk_gib}GiB"],
                 **{name: pa.array([rate], pa.float64()) for name, rate in config.energy},
                 **{name: pa.array([rate], pa.float64()) for name, rate in config.network},

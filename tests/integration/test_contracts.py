@@ -21,8 +21,12 @@ FORMS = {
     "table": "{{ config(materialized='table') }} select %s from range(9)",
     "view": "{{ config(materialized='view') }} select %s from range(9)",
     "sliced": "{{ config(materialized='table') }} select %s from range(9) "
-    "where {{ in_slice('range') }}",
+    "where {{ in_key_range('range::varchar') }}",
 }
+RANGES = (
+    "{{ config(materialized='table', contract={'enforced': false}) }} "
+    "from (values (0, '0', '3'), (1, '4', '4'), (2, '5', '8')) as cut (slice, first_key, last_key)"
+)
 
 
 def write_project(folder):
@@ -35,6 +39,7 @@ def write_project(folder):
     models = {f"{case}_{form}": FORMS[form] % SELECTS[case] for case in SELECTS for form in FORMS}
     for name, sql in models.items():
         (folder / "models" / f"{name}.sql").write_text(sql)
+    (folder / "models" / "int_key_ranges_cut.sql").write_text(RANGES)
     described = [{"name": name, "columns": COLUMNS} for name in models]
     (folder / "models" / "models.yml").write_text(yaml.safe_dump({"models": described}))
 
@@ -42,10 +47,6 @@ def write_project(folder):
 def test_only_a_mart_that_keeps_its_contract_builds(tmp_path, monkeypatch):
     write_project(tmp_path / "project")
     monkeypatch.setattr(dbt_process, "PROJECT_DIR", tmp_path / "project")
-    with duckdb.connect(build_file(tmp_path)) as connection:
-        connection.execute(
-            "create schema settings; create table settings.lake as select 3 as slice_count"
-        )
     events = []
     with dbt_process.DbtProcess(tmp_path) as dbt, pytest.raises(JoblakeError) as failure:
         events.extend(dbt.run(["run"]))
@@ -54,7 +55,7 @@ def test_only_a_mart_that_keeps_its_contract_builds(tmp_path, monkeypatch):
         f"{case}_{form}": "success" if case == "kept" else "error"
         for case in SELECTS
         for form in FORMS
-    }
+    } | {"int_key_ranges_cut": "success"}
     assert "retyped_sliced has a as BIGINT, and the model as DOUBLE" in str(failure.value)
     assert "widened_view has c as absent, and the model as BOOLEAN" in str(failure.value)
     with duckdb.connect(build_file(tmp_path)) as built:

@@ -25,7 +25,9 @@ with sightings as (
         {% endfor %} as fact_count
     from {{ ref('stg_slurm__jobs') }} as jobs
     inner join {{ ref('int_sightings_keyed') }} as keyed using (file_id, record_number)
-    where {{ in_slice('keyed.job_id') }}
+    where
+        {{ in_id_range('keyed.job_id') }}
+        and (jobs.job_id is null or {{ in_id_range('jobs.job_id') }})
 ),
 
 standings as (

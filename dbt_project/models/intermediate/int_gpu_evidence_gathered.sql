@@ -1,5 +1,5 @@
 -- One row per attempt that held GPUs or shards, with what each source says of their use.
-with attempts as (
+with attempts as not materialized (
     select * from {{ ref('int_attempts_sized') }}
     where gpu_count > 0 or shard_count > 0
 ),
@@ -9,6 +9,14 @@ records as (
     union all by name
     select * exclude (busy_cards) from {{ ref('int_process_records_summed') }}
     anti join {{ ref('int_node_records_summed') }} using (job_key)
+),
+
+-- Where Slurm cannot read the driver, the gauge is zero for every job.
+gauged_clusters as (
+    select distinct attempts.cluster
+    from attempts
+    inner join {{ ref('int_steps_summed') }} as steps on attempts.job_key = steps.job_key
+    where steps.gauge_busy_gpu_seconds > 0
 )
 
 select
@@ -24,9 +32,7 @@ select
     jobstats,
     records,
     steps,
-    -- Where Slurm cannot read the driver, the gauge is zero for every job.
-    coalesce(max(steps.gauge_busy_gpu_seconds) over (partition by attempts.cluster) > 0, false)
-        as does_gauge_work,
+    gauged_clusters.cluster is not null as does_gauge_work,
     case
         when
             does_gauge_work and not attempts.is_unfinished and not steps.has_unfinished_step
@@ -41,3 +47,4 @@ left join {{ ref('int_gpu_samples_summed') }} as samples on attempts.job_key = s
 left join {{ ref('int_jobstats_summed') }} as jobstats on attempts.job_key = jobstats.job_key
 left join records on attempts.job_key = records.job_key
 left join {{ ref('int_steps_summed') }} as steps on attempts.job_key = steps.job_key
+left join gauged_clusters on attempts.cluster = gauged_clusters.cluster

@@ -1,79 +1,4 @@
 -- One row per process and attempt under which it was recorded. It counts for at most one.
-with attempts as not materialized (
-    select * from {{ ref('int_attempts_merged') }}
-),
-
-recorded as (
-    select
-        processes.*,
-        reports.job_key,
-        reports.node,
-        -- Alike records in one report are of different cards, even if the cards have no name.
-        case when processes.card is null then row_number() over (
-            partition by
-                processes.file_id, processes.record_number, processes.pid, processes.started_at
-            order by processes.process_number
-        ) end as unnamed_card_number
-    from {{ ref('stg_epilog__processes') }} as processes
-    inner join {{ ref('int_gpu_reports_attached') }} as reports using (file_id, record_number)
-    where reports.job_key is not null and {{ in_slice('processes.pid, processes.started_at') }}
-),
-
--- An epilog knows only the job id, so a requeued job's records can land on its next attempt.
-claimed as (
-    select * from recorded
-    union all
-    select recorded.* replace (sibling.job_key as job_key)
-    from recorded
-    inner join attempts as named on recorded.job_key = named.job_key
-    inner join attempts as sibling
-        on named.cluster = sibling.cluster and named.job_id = sibling.job_id
-    where
-        sibling.job_key <> named.job_key
-        and recorded.started_at >= sibling.started_at
-        and recorded.started_at < sibling.ended_at
-),
-
-claims as (
-    select
-        job_key,
-        card,
-        unnamed_card_number,
-        pid,
-        started_at,
-        -- Without a start time a reused pid cannot be told from a repeated record.
-        case when started_at is null then (job_key, duration_milliseconds) end as tiebreak,
-        max(node) as node,
-        max(duration_milliseconds) as duration_milliseconds,
-        arg_max(
-            gpu_utilization_percent, (coalesce(duration_milliseconds, 0), gpu_utilization_percent)
-        ) as gpu_utilization_percent,
-        max(memory_utilization_percent) as memory_utilization_percent,
-        max(max_memory_bytes) as max_memory_bytes
-    from claimed
-    group by all
-),
-
-placed as (
-    select
-        claims.*,
-        attempts.cluster,
-        attempts.started_at as job_started_at,
-        {{ seconds_outside('attempts', 'claims.started_at') }} as distance_seconds,
-        distance_seconds <= {{ clock_skew_seconds() }} + attempts.clock_doubt_seconds
-            as was_job_running,
-        -- Zero is the best fit. Slurm's times are whole seconds, hence the slack at the end.
-        case
-            when claims.started_at < attempts.started_at or distance_seconds > 0 then 2
-            when
-                {{ seconds_between('attempts.ended_at', 'claims.started_at') }}
-                + claims.duration_milliseconds // 1000 > 2 then 1
-            else 0
-        end as misfit
-    from claims
-    inner join attempts on claims.job_key = attempts.job_key
-)
-
 select
     * exclude (tiebreak, job_started_at, distance_seconds, misfit),
     was_job_running and row_number() over (
@@ -82,5 +7,5 @@ select
     bool_or(was_job_running) over same_process as has_owner,
     -- Two jobs ran throughout the process, so the choice between them is a guess.
     misfit = 0 and count(*) filter (misfit = 0) over same_process > 1 as is_contested
-from placed
+from {{ ref('int_gpu_processes_placed') }}
 window same_process as (partition by cluster, card, unnamed_card_number, pid, started_at, tiebreak)

@@ -1,17 +1,17 @@
 -- One row per attempt for which an epilog reported, even if it reported no process.
 with attempts as (
     select * from {{ ref('int_attempts_sized') }}
-    where gpu_count > 0 and {{ in_slice('job_key') }}
+    where gpu_count > 0 and {{ in_key_range() }}
 ),
 
 reports as (
     select * from {{ ref('int_gpu_reports_attached') }}
-    where {{ in_slice('job_key') }}
+    where {{ in_key_range() }}
 ),
 
 processes as (
     select * from {{ ref('int_gpu_processes_attributed') }}
-    where {{ in_slice('job_key') }}
+    where {{ in_key_range() }}
 ),
 
 cards as (

@@ -14,7 +14,12 @@
     )
 {%- endset %}
 
-with sightings as materialized (
+with attempts as not materialized (
+    select * from {{ ref('int_attempt_ids') }}
+    where {{ near_id_range('job_id') }}
+),
+
+sightings as materialized (
     select
         steps.* exclude (cluster),
         coalesce(steps.cluster, files.fallback_cluster) as cluster
@@ -22,11 +27,11 @@ with sightings as materialized (
     inner join {{ ref('int_files_placed') }} as files on steps.file_id = files.file_id
     -- An id can be of attempts in several slices, and only the owner settles which.
     where
-        {{ in_slice('steps.job_id') }}
-        or steps.job_id in (
-            select job_id from {{ ref('int_attempt_ids') }}
-            where job_id <> shown_id and {{ in_slice('shown_id') }}
-        )
+        (steps.stated_job_id is null or {{ near_id_range('steps.stated_job_id') }})
+        and ({{ in_id_range('steps.job_id') }} or steps.job_id in (
+            select attempts.job_id from attempts
+            where attempts.job_id <> attempts.shown_id and {{ in_id_range('attempts.shown_id') }}
+        ))
 ),
 
 owners as (
@@ -37,7 +42,7 @@ owners as (
         arg_min(attempts.job_key, {{ nearness }}) as job_key,
         arg_min(attempts.shown_id, {{ nearness }}) as shown_id
     from sightings
-    inner join {{ ref('int_attempt_ids') }} as attempts
+    inner join attempts
         on sightings.cluster = attempts.cluster and sightings.job_id = attempts.job_id
     where
         {{ seconds_outside('attempts', 'sightings.started_at') }} <= {{ clock_skew_seconds() }}
@@ -49,6 +54,7 @@ owned as (
     select
         sightings.*,
         owners.job_key,
+        owners.shown_id,
         if(owners.job_key is null, sightings.job_id, null) as unmatched_job_id
     from sightings
     left join owners
@@ -56,12 +62,13 @@ owned as (
             sightings.cluster = owners.cluster
             and sightings.job_id = owners.job_id
             and sightings.started_at is not distinct from owners.started_at
-    where {{ in_slice('coalesce(owners.shown_id, sightings.job_id)') }}
+    where {{ in_id_range('coalesce(owners.shown_id, sightings.job_id)') }}
 ),
 
 merged as (
     select
         job_key,
+        shown_id,
         cluster,
         unmatched_job_id,
         step_id,
@@ -82,7 +89,7 @@ merged as (
         min(max_task_memory_resolution_bytes) < min(total_memory_resolution_bytes)
             as is_total_memory_coarser
     from owned
-    group by job_key, cluster, unmatched_job_id, step_id
+    group by job_key, shown_id, cluster, unmatched_job_id, step_id
 ),
 
 counted as (

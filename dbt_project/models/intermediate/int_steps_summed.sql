@@ -6,7 +6,7 @@ with steps as not materialized (
         100 * coalesce(nullif(steps.gpu_count, 0), attempts.gpu_count) as most_gauge_percent
     from {{ ref('int_steps_merged') }} as steps
     inner join {{ ref('int_attempts_merged') }} as attempts on steps.job_key = attempts.job_key
-    where {{ in_slice('steps.job_key') }} and {{ in_slice('attempts.job_key') }}
+    where {{ in_id_range('steps.shown_id') }} and {{ in_id_range('attempts.job_id') }}
 ),
 
 -- Steps add up while they overlap, and not when one follows another. Within one second, ends
@@ -45,6 +45,7 @@ peaks as (
 totals as (
     select
         job_key,
+        shown_id,
         count(*) as step_count,
         try_cast(sum(used_cpu_milliseconds) as bigint) as used_cpu_milliseconds,
         nullif(max(max_task_memory_bytes), 0) as max_task_memory_bytes,
@@ -63,7 +64,7 @@ totals as (
         end) as gauge_card_memory_bytes,
         max(total_gpu_memory_bytes) as gauge_total_memory_bytes
     from steps
-    group by job_key
+    group by job_key, shown_id
 )
 
 select

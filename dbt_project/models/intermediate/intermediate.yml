@@ -1,4 +1,6 @@
 models:
+  - name: int_id_ranges_cut
+    description: One row per range of job ids whose sightings and steps fit the memory limit together.
   - name: int_key_ranges_cut
     description: One row per range of attempts whose jobs and devices fit the memory limit together.
   - name: int_files_placed
@@ -25,8 +27,10 @@ models:
     description: One row per attempt with a Jobstats summary.
   - name: int_gpu_reports_attached
     description: One row per epilog report, with its attempt.
+  - name: int_gpu_processes_placed
+    description: One row per GPU process and attempt under which it was recorded, with how well it fits.
   - name: int_gpu_processes_attributed
-    description: One row per GPU process and attempt under which it was recorded.
+    description: The same rows, of which at most one counts for each process.
   - name: int_process_records_summed
     description: One row per attempt for which an epilog reported.
   - name: int_node_reports_attached

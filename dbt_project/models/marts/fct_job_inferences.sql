@@ -1,3 +1,4 @@
 {{ config(meta={'is_sorted': false}) }}
 
 select * from {{ ruled('inferences') }}
+where {{ in_key_range() }}

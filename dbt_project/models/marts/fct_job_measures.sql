@@ -110,8 +110,8 @@ gathered as (
             {{ with_values('sampled.busy_by_node', capped_ratio('value', 'cpus_per_node_count')) }}
         ) end as node_loads
     from jobs
-    left join {{ ref('fct_job_gpu_utilization') }} as gpus using (job_key)
-    left join {{ ref('int_samples_figured') }} as sampled using (job_key)
+    left join {{ key_range_of('fct_job_gpu_utilization') }} as gpus using (job_key)
+    left join {{ key_range_of('int_samples_figured') }} as sampled using (job_key)
     left join jobstats_nodes using (job_key)
 )
 
@@ -216,11 +216,11 @@ select
     gathered.wasted_gpu_seconds,
     allocated_cpu_seconds * (1 - cpu_efficiency_ratio) as wasted_cpu_seconds
 from gathered
-left join {{ ref('int_samples_figured') }} as sampled using (job_key)
+left join {{ key_range_of('int_samples_figured') }} as sampled using (job_key)
 left join cards using (job_key)
 left join card_nodes using (job_key)
 left join applications using (job_key)
 left join containers using (job_key)
-left join {{ ref('fct_job_bottlenecks') }} as bottlenecks using (job_key)
-left join {{ ref('fct_job_roofline') }} as roofline using (job_key)
-left join {{ ref('fct_job_network') }} as network using (job_key)
+left join {{ key_range_of('fct_job_bottlenecks') }} as bottlenecks using (job_key)
+left join {{ key_range_of('fct_job_roofline') }} as roofline using (job_key)
+left join {{ key_range_of('fct_job_network') }} as network using (job_key)

@@ -1,10 +1,11 @@
 with attempts as (
     select * from {{ ref('int_attempts_sized') }}
-    where {{ in_slice('job_id') }}
+    where {{ in_id_range() }}
 ),
 
 steps as (
     select * from {{ ref('int_steps_summed') }}
+    where {{ in_id_range('shown_id') }}
 ),
 
 jobstats as (

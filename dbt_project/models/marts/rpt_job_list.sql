@@ -5,7 +5,7 @@ with found as (
         max(severity) filter (is_top) as severity,
         list_sort(list(inference)) as inferences
     from {{ ref('fct_job_inferences') }}
-    where {{ in_slice('job_key') }}
+    where {{ in_key_range() }}
     group by job_key
 )
 
@@ -36,8 +36,8 @@ select
     found.severity,
     coalesce(found.inferences, []) as inferences
 from {{ ref('fct_jobs') }} as jobs
-left join {{ ref('int_job_projects') }} as projects using (job_key)
-left join {{ ref('fct_job_gpu_utilization') }} as gpus using (job_key)
-left join {{ ref('fct_job_measures') }} as measures using (job_key)
+left join {{ key_range_of('int_job_projects') }} as projects using (job_key)
+left join {{ key_range_of('fct_job_gpu_utilization') }} as gpus using (job_key)
+left join {{ key_range_of('fct_job_measures') }} as measures using (job_key)
 left join found using (job_key)
-where {{ in_slice('job_key') }}
+where {{ in_key_range() }}

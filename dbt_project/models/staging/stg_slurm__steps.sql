@@ -6,6 +6,8 @@ with sightings as (
 
 select
     * exclude (job_id, job_id_raw, ended_at),
+    -- A condition on this one reaches the scan of the files.
+    job_id as stated_job_id,
     coalesce(job_id, job_id_raw::varchar) as job_id,
     {{ has_ended('state', 'ended_at') }} as has_ended,
     {{ is_unfinished() }} as is_unfinished,
