@@ -12,7 +12,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from joblake_expectations.suites import SUITES, Rule
+from joblake_expectations.rules import Rule
+from joblake_expectations.suites import SUITES
 
 
 @dataclass(frozen=True)

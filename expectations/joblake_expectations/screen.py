@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from joblake_expectations.suites import SUITES, Rule
+from joblake_expectations.rules import Rule
+from joblake_expectations.suites import SUITES
 
 # DCGM's markers lie far beyond any range, and a value in the wrong unit lies near it.
 _MARKER_FACTOR = 1000

@@ -8,7 +8,8 @@ from typing import Any
 import pyarrow as pa
 
 from joblake_collectors import limits
-from joblake_collectors.tables import JOBSTATS_GPUS, JOBSTATS_NODES, with_record_text
+from joblake_collectors.gpu.tables import JOBSTATS_GPUS, JOBSTATS_NODES
+from joblake_collectors.tables import with_record_text
 
 Row = dict[str, Any]
 
