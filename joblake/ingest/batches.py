@@ -178,7 +178,7 @@ def _afresh(reading: Reading) -> Reading:
     """A copy of one that has not been read yet."""
     record = reading.record
     identity = (record.file_id, record.name, record.content_sha256, record.format, record.options)
-    unread = FileRecord(*identity, pull=record.pull, span=record.span)
+    unread = FileRecord(*identity, pull=record.pull, span=record.span, path=record.path)
     outcome = replace(reading.outcome, warnings=[], bad_records=[])
     return replace(reading, outcome=outcome, record=unread)
 

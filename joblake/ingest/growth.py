@@ -17,7 +17,8 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from joblake.lake.commits import Commit, FileRecord, Span
+from joblake.lake.commits import Commit, FileRecord, Span, sha256_of
+from joblake_collectors.reading import UnreadableFileError
 from joblake_collectors.streams import Source, compression_of, wide_encoding
 
 # After this long without a change, a file's writer is taken to have left it.
@@ -87,6 +88,9 @@ class Ranges:
         new = _survey(path, start, takes_last_line)
         if new.end <= reached:
             return Growth(None, earlier.content_sha256 if earlier else None, new.size > reached)
+        if earlier and earlier.is_bare_header and reached <= _LEAD_BYTES:
+            # That may have been another file's, and can be retracted with it.
+            before, start, new = None, 0, _survey(path, 0, takes_last_line)
         with _window(path) as window:
             hashes = (_lead_hash(lead, new.end), _tail_hash(window, start, new.end))
         span = Span(start, new.end, new.line_end, *hashes, before.bookmark if before else {})
@@ -111,6 +115,21 @@ def is_intact(path: Path, span: Span) -> bool:
         return True
     with _window(path) as window:
         return _tail_hash(window, span.start, span.end) == span.tail_sha256
+
+
+def has_content(path: Path, file: FileRecord) -> bool:
+    """Whether it has the records that were ingested, which for a growing file are one range."""
+    span, digest = file.span, hashlib.sha256()
+    try:
+        if span is None:
+            return sha256_of(path) == file.content_sha256
+        if file.is_bare_header or not is_intact(path, span):
+            return False
+        for block in Source(path, start=span.start, end=span.end).decompressed_blocks():
+            digest.update(block)
+    except (UnreadableFileError, OSError):
+        return False
+    return digest.hexdigest() == file.content_sha256
 
 
 def _lead(path: Path) -> bytes:

@@ -14,6 +14,7 @@ from joblake.lake.commits import (
     AlreadyCommittedError,
     Commit,
     FileRecord,
+    absolute_path,
     commit_batch,
     read_commits,
 )
@@ -71,6 +72,9 @@ def _batched(
         if reading is None or not _is_new(reading, by_content):
             yield replace(outcome, is_duplicate=True)
             continue
+        # The others are temporary copies.
+        if given.name == str(given.path):
+            reading.record.path = absolute_path(given.path)
         if span := reading.record.span:
             size = span.end - span.start
         if batch and (batch_bytes + size > _BATCH_BYTES or len(batch) == _BATCH_FILES):

@@ -3,7 +3,6 @@
 It is known by its content and the options that it was read with, so a corrected setting lets it in.
 """
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -12,8 +11,6 @@ from joblake.ingest import growth
 from joblake.ingest.inputs import Input
 from joblake.lake.commits import Commit, FileRecord, Retraction, sha256_of
 from joblake_collectors.readers import READERS
-from joblake_collectors.reading import UnreadableFileError
-from joblake_collectors.streams import Source
 
 _OF_SAMPLES_ALONE = ("start", "interval_seconds", "mapping", "keep_devices")
 
@@ -23,11 +20,13 @@ class Withheld:
         self._commits = commits
         self._by_content: dict[str, list[Retraction]] = defaultdict(list)
         # One range is enough to know a growing file by.
-        self._growing: dict[tuple[str, str], Retraction] = {}
+        self._growing: dict[tuple[str, str, str], Retraction] = {}
         for gone in (one for commit in commits for one in commit.retractions if one.is_withheld):
+            if gone.file.is_bare_header:
+                continue
             self._by_content[gone.file.content_sha256].append(gone)
             if span := gone.file.span:
-                self._growing[span.lead_sha256, repr(gone.file.options)] = gone
+                self._growing[gone.file.name, span.lead_sha256, repr(gone.file.options)] = gone
 
     def has(self, given: Input, content_sha256: str | None) -> bool:
         """For a file whose hash is known. It reads nothing."""
@@ -39,10 +38,10 @@ class Withheld:
         """The hash under which the file is withheld, if it is."""
         try:
             for gone in self._growing.values():
-                if self._holds(given, gone) and _has_range(given.path, gone.file):
+                if self._holds(given, gone) and growth.has_content(given.path, gone.file):
                     return gone.file.content_sha256
             content_sha256 = sha256_of(given.path) if self._by_content else None
-        except (UnreadableFileError, OSError):
+        except OSError:
             return None  # Ingest reports it.
         return content_sha256 if self.has(given, content_sha256) else None
 
@@ -52,7 +51,9 @@ class Withheld:
         # Once a growing file has been ingested by hand, its new lines are wanted.
         later = (c for c in self._commits if c.committed_at > gone.retracted_at)
         return not gone.file.span or not any(
-            Path(file.name).name == given.path.name and _is_read_alike(given, file, given.inherited)
+            Path(file.name).name == given.path.name
+            and _is_read_alike(given, file, given.inherited)
+            and growth.has_content(given.path, file)
             for commit in later
             for file in commit.files
         )
@@ -64,12 +65,3 @@ def _is_read_alike(given: Input, file: FileRecord, ignored: Collection[str] = ()
         value is None or name in (*ignored, *unused) or file.options.get(name) == str(value)
         for name, value in vars(given.options).items()
     )
-
-
-def _has_range(path: Path, file: FileRecord) -> bool:
-    if not (file.span and growth.is_intact(path, file.span)):
-        return False
-    digest = hashlib.sha256()
-    for block in Source(path, start=file.span.start, end=file.span.end).decompressed_blocks():
-        digest.update(block)
-    return digest.hexdigest() == file.content_sha256

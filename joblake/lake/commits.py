@@ -87,6 +87,8 @@ class FileRecord:
     passed_over_count: int = 0
     # The id of the file that brought its quarantined records, once they were mended.
     mended_by: str | None = None
+    # Absolute, whereas `name` is as it was given. Pipes, pulls and older records have none.
+    path: str | None = None
 
     @property
     def waiting_count(self) -> int:
@@ -96,6 +98,16 @@ class FileRecord:
     @property
     def stored_count(self) -> int:
         return self.record_count - self.quarantined_count
+
+    @property
+    def is_bare_header(self) -> bool:
+        """The beginning of a growing file that had no record yet. Other files begin alike."""
+        has_records = self.record_count or self.passed_over_count or self.row_counts
+        return self.span is not None and not (self.span.start or has_records)
+
+    def without_names(self, erasures: Erasures) -> "FileRecord":
+        path = self.path and erasures.text(self.path)
+        return replace(self, name=erasures.text(self.name), path=path)
 
 
 @dataclass(frozen=True)
@@ -133,6 +145,11 @@ class Commit:
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def absolute_path(path: Path) -> str:
+    """The same from any folder. A link keeps its own name, since it may come to lead elsewhere."""
+    return str(path.parent.resolve() / path.name)
 
 
 def short_hash(texts: Iterable[str]) -> str:
@@ -235,7 +252,7 @@ def _without_erased_names(
     from joblake.lake.scrubbing import scrub_staged  # Most importers of this module need no Arrow.
 
     scrub_staged(staged, erasures)
-    return [replace(file, name=erasures.text(file.name)) for file in files]
+    return [file.without_names(erasures) for file in files]
 
 
 def _parts(

@@ -16,7 +16,7 @@ from joblake.errors import JoblakeError
 from joblake.exports.files import is_export_folder
 from joblake.lake import durable, rejections
 from joblake.lake.action_log import ActionLog
-from joblake.lake.commits import Commit, FileRecord, read_commits
+from joblake.lake.commits import Commit, read_commits
 from joblake.lake.erasures import Erasure, Erasures, words_of
 from joblake.lake.layout import Lake
 from joblake.lake.locks import Lock
@@ -162,11 +162,9 @@ def _scrub_batches(rewrite: Rewrite, erasures: Erasures) -> None:
 
 
 def _renamed(commit: Commit, erasures: Erasures) -> Commit:
-    def renamed(file: FileRecord) -> FileRecord:
-        return replace(file, name=erasures.text(file.name))
-
-    gone = [replace(one, file=renamed(one.file)) for one in commit.retractions]
-    return replace(commit, files=list(map(renamed, commit.files)), retractions=gone)
+    gone = [replace(one, file=one.file.without_names(erasures)) for one in commit.retractions]
+    files = [file.without_names(erasures) for file in commit.files]
+    return replace(commit, files=files, retractions=gone)
 
 
 def _scrub_logs(lake: Lake) -> list[Path]:

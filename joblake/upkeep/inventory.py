@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from joblake.errors import JoblakeError
-from joblake.lake.commits import PACKED_PREFIX, Commit, FileRecord
+from joblake.ingest import growth
+from joblake.lake.commits import PACKED_PREFIX, Commit, FileRecord, absolute_path
 
 SHOWN_ID_LENGTH = 10
 
@@ -24,9 +25,9 @@ class Entry:
         return self.file.file_id[:SHOWN_ID_LENGTH]
 
     def describe(self) -> str:
-        span = self.file.span
+        span, name = self.file.span, self.file.path or self.file.name
         place = f" from byte {span.start:,}" if span and span.start else ""
-        return f"{self.short_id}  {self.file.name}{place} ({options_text(self.file)})"
+        return f"{self.short_id}  {name}{place} ({options_text(self.file)})"
 
 
 def options_text(file: FileRecord) -> str:
@@ -55,16 +56,44 @@ def chosen(listed: Sequence[Entry], wanted: str) -> list[Entry]:
         ids = {one.file.file_id for one in by_file} | {one.commit.batch_id for one in by_batch}
         if ids:
             return _unless_several(by_file + by_batch, len(ids), wanted)
-    names = (wanted, str(Path(wanted)), str(Path(wanted).absolute()))
-    named = [one for one in listed if one.file.name in names]
-    named = named or [one for one in listed if Path(one.file.name).name == Path(wanted).name]
-    if not named:
+    namesakes = [one for one in listed if Path(one.file.name).name == Path(wanted).name]
+    if not (named := _named(namesakes, Path(wanted))):
+        others = f" If you mean one of these, give its id:\n{_choices(namesakes)}"
         raise JoblakeError(
             f'the lake has no file or batch "{wanted}". `joblake upkeep files` lists them.'
+            + (others if namesakes else "")
         )
-    beginnings = sum(not (one.file.span and one.file.span.start) for one in named)
-    readings = {(one.file.name, options_text(one.file)) for one in named}
+    files = [one.file for one in named if not one.file.is_bare_header]
+    beginnings = sum(not (file.span and file.span.start) for file in files)
+    readings = {(_place(file) or file.name, options_text(file)) for file in files}
     return _unless_several(named, max(beginnings, len(readings)), wanted)
+
+
+def _named(namesakes: list[Entry], path: Path) -> list[Entry]:
+    """A path means the file that lay there, and never another folder's of the same name."""
+    here, is_bare, is_at_hand = absolute_path(path), not path.parent.parts, path.is_file()
+
+    def is_meant(file: FileRecord) -> bool:
+        if place := _place(file):
+            return place == here or (Path(file.name) == path and not is_at_hand)
+        return Path(file.name) == path
+
+    if meant := [one for one in namesakes if is_meant(one.file)]:
+        return meant
+    if not is_at_hand:
+        return namesakes if is_bare else []
+    # It may be the original of a copy in the inbox, or a record may not say where its file lay.
+    possible = [
+        one
+        for one in namesakes
+        if is_bare or (not _place(one.file) and here.endswith(f"/{one.file.name.lstrip('./')}"))
+    ]
+    same = {one.file.name for one in possible if growth.has_content(path, one.file)}
+    return [one for one in possible if one.file.name in same]
+
+
+def _place(file: FileRecord) -> str | None:
+    return file.path or (absolute_path(Path(file.name)) if Path(file.name).is_absolute() else None)
 
 
 def _held_in(listed: Sequence[Entry], file_name: str) -> list[Entry]:
@@ -75,10 +104,13 @@ def _held_in(listed: Sequence[Entry], file_name: str) -> list[Entry]:
     ]
 
 
+def _choices(found: list[Entry]) -> str:
+    return "\n".join(f"  {one.describe()}" for one in found[-_SHOWN_CHOICES:])
+
+
 def _unless_several(found: list[Entry], count: int, wanted: str) -> list[Entry]:
     if count > 1:
-        listed = "\n".join(f"  {one.describe()}" for one in found[-_SHOWN_CHOICES:])
         raise JoblakeError(
-            f'"{wanted}" fits {count:,} files. Give the ids of those meant:\n{listed}'
+            f'"{wanted}" fits {count:,} files. Give the ids of those meant:\n{_choices(found)}'
         )
     return found

@@ -131,7 +131,7 @@ def _read_apart(
     lake: Lake, entry: Entry, options: ReadOptions, folder: Path
 ) -> tuple[Lake, Commit]:
     """In a lake of its own, where it is not a repeat."""
-    file, path = entry.file, Path(entry.file.name)
+    file, path = entry.file, Path(entry.file.path or entry.file.name)
     if file.pull:
         raise _NotReplayableError(
             "it is a live source's answer. Ask again with `joblake backfill`."
@@ -195,7 +195,7 @@ def _adopt(rewrite: Rewrite, entry: Entry, trial: Lake, new: Commit) -> None:
     left = staged[QUARANTINE].read_bytes().splitlines() if QUARANTINE in staged else []
     rewrite.set_quarantined(old.batch_id, [*lines, *map(json.loads, left)])
     # The next range of a growing file goes on from where the first reading left off.
-    again = replace(new.files[0], name=entry.file.name, span=entry.file.span)
+    again = replace(new.files[0], name=entry.file.name, path=entry.file.path, span=entry.file.span)
     files = [again if file == entry.file else file for file in old.files]
     rewrite.commits[old.batch_id] = replace(rewrite.commits[old.batch_id], files=files)
     rewrite.commit()

@@ -22,13 +22,14 @@ from joblake.warehouse import publication
 from joblake.warehouse.project import build_file
 from joblake.warehouse.query import open_marts
 from joblake_collectors.reading import ReadOptions
-from tests.site import _run_model, dump
+from tests.site import CHECKOUT, _run_model, dump
 from tests.telemetry.samples import DAY, START, ran
 
 HOUR = 3600
 # Of the three days with samples, it leaves the last.
 NOW = datetime.fromtimestamp(START + 12 * DAY + HOUR, UTC)
 KEEPING = "[upkeep]\nkeep_samples_days = 10\nsettle_days = 0\n"
+FAULTS = CHECKOUT / "tests/fixtures/faults"
 MARTS = ("fct_jobs", "fct_job_metrics", "fct_job_timeline")
 
 
@@ -82,6 +83,18 @@ def add(lake, folder, texts, **options):
     outcomes = list(ingest(lake, [Input(folder / name, str(folder / name), how) for name in texts]))
     assert [outcome.rejection for outcome in outcomes] == [None] * len(texts)
     return outcomes
+
+
+def as_the_release_wrote(lake):
+    """Its records say neither where a file lay nor which of a batch's samples are whose."""
+    for path in lake.commits.glob("*.json"):
+        record = json.loads(path.read_text())
+        for batch in record.get("batches", [record]):
+            for file in batch["files"]:
+                file.pop("path", None)
+            for part in batch["parts"].values():
+                part.pop("file_rows", None)
+        path.write_text(json.dumps(record))
 
 
 def take_back(lake, name, **options):
