@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.monitoring import planted, servers
+from tests.monitoring.influxdb3 import Influx3
 
 
 @pytest.fixture(scope="session")
@@ -18,9 +19,22 @@ def prometheus(tmp_path_factory, blocks):
 
 
 @pytest.fixture(scope="session")
+def victoriametrics(tmp_path_factory):
+    with servers.VictoriaMetrics(tmp_path_factory.mktemp("victoriametrics")) as server:
+        server.write(planted.prometheus_samples())
+        yield server
+
+
+@pytest.fixture(scope="session")
 def influxdb(tmp_path_factory):
     with servers.Influx(tmp_path_factory.mktemp("influxdb")) as server:
         server.write(planted.influx_lines())
+        yield server
+
+
+@pytest.fixture
+def influxdb3(influxdb):
+    with Influx3(influxdb) as server:
         yield server
 
 
@@ -29,10 +43,11 @@ def password(monkeypatch):
     monkeypatch.setenv("MONITOR_PASSWORD", servers.PASSWORD)
 
 
-@pytest.fixture(params=["prometheus", "influxdb"])
+@pytest.fixture(params=["prometheus", "victoriametrics", "influxdb"])
 def source(request):
     """Each real server in turn, with a proxy before it, and a maker of entries that sign on."""
-    kind, server = request.param, request.getfixturevalue(request.param)
+    server = request.getfixturevalue(request.param)
+    kind = "influxdb" if request.param.startswith("influxdb") else "prometheus"
     entry = partial(planted.entry, kind, username=servers.USER, password_env="MONITOR_PASSWORD")
     with servers.Proxy(server) as proxy:
         yield SimpleNamespace(kind=kind, server=server, proxy=proxy, entry=entry)

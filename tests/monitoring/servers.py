@@ -1,4 +1,4 @@
-"""Real Prometheus and InfluxDB servers on loopback, and a proxy to put in front of them."""
+"""Real Prometheus, VictoriaMetrics and InfluxDB 1 on loopback, and a proxy to put before them."""
 
 import json
 import shutil
@@ -18,7 +18,7 @@ _PASSWORD_BCRYPT = "$2b$04$n3/WI55odte0oKGOLjZcqeGbaJyYewoes5V98JlBcsflr49f3hGaa
 
 def need(*programs):
     if missing := [name for name in programs if not shutil.which(name)]:
-        pytest.skip(f"needs {', '.join(missing)}: apt-get install prometheus influxdb openssl")
+        pytest.skip(f"needs {', '.join(missing)}, which .ci/run installs")
 
 
 def free_port():
@@ -126,6 +126,35 @@ class Prometheus(Server):
         self.access = {"auth": (USER, PASSWORD), "verify": str(self.folder / "ca.pem")}
 
 
+class VictoriaMetrics(Server):
+    ready_path = "/health"
+
+    def __init__(self, folder, *flags):
+        need("victoria-metrics")
+        super().__init__(folder)
+        self.command = [
+            "victoria-metrics",
+            "-storageDataPath=data",
+            f"-httpListenAddr=127.0.0.1:{self.port}",
+            *flags,
+        ]
+
+    def write(self, samples):
+        """From (name, labels, epoch milliseconds, value)."""
+        series = {}
+        for name, labels, at, value in samples:
+            metric = {"__name__": name, **labels}
+            own = series.setdefault(str(metric), {"metric": metric, "timestamps": [], "values": []})
+            own["timestamps"].append(at)
+            own["values"].append(value)
+        body = "\n".join(map(json.dumps, series.values()))
+        send("POST", f"{self.url}/api/v1/import", data=body).raise_for_status()
+        # It keeps new samples in memory, unseen by queries, until it has a reason to write them.
+        self.process.terminate()
+        self.process.wait()
+        self.start()
+
+
 class Influx(Server):
     """It always wants a password."""
 
@@ -189,6 +218,12 @@ class Proxy(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
+    def forward(self, request):
+        path = urlsplit(request.path).path.removeprefix("/monitor")
+        place = {"data" if request.command == "POST" else "params": request.parameters}
+        real = send(request.command, self.behind.url + path, **place, **self.behind.access)
+        return real.status_code, real.content
+
 
 class _Forwarding(BaseHTTPRequestHandler):
     def do_GET(self):
@@ -198,11 +233,8 @@ class _Forwarding(BaseHTTPRequestHandler):
         )
         self.query = self.parameters.get("query") or self.parameters.get("q") or ""
         self.server.requests.append(self)
-        behind, path = self.server.behind, urlsplit(self.path).path.removeprefix("/monitor")
-        place = {"data" if form else "params": self.parameters}
-        real = send(self.command, behind.url + path, **place, **behind.access)
-        tampered = self.server.tamper(self, real.content)
-        status, body, headers = tampered or (real.status_code, real.content, {})
+        status, body = self.server.forward(self)
+        status, body, headers = self.server.tamper(self, body) or (status, body, {})
         try:
             self.send_response(status)
             for name, value in ({"Content-Length": len(body)} | headers).items():

@@ -21,6 +21,8 @@ from tests.monitoring.planted import (
     windows,
 )
 
+# What fails here is HTTP, or a setting. One server of each API is enough.
+EACH_API = pytest.mark.parametrize("source", ["prometheus", "influxdb"], indirect=True)
 SECRET = "s3cret-token"
 PAGE = b"<html><head><title>x</title></head><body><h1>Sign in\x1b[2J</h1>\n to go on</body></html>"
 
@@ -47,6 +49,7 @@ def problems(lake):
         (200, {}, "no proxy or sign-on page is in the way", []),
     ],
 )
+@EACH_API
 def test_a_proxys_page_is_explained_and_retried_only_if_that_may_help(
     source, tmp_path, pauses, status, headers, said, expected_pauses
 ):
@@ -57,6 +60,7 @@ def test_a_proxys_page_is_explained_and_retried_only_if_that_may_help(
     assert len(source.proxy.requests) == 1 + len(expected_pauses)
 
 
+@EACH_API
 def test_a_server_that_always_finds_it_too_much_is_given_up_on(source, tmp_path):
     lake = lake_with(tmp_path, source.entry(source.proxy.url))
     source.proxy.tamper = lambda request, body: (
@@ -82,6 +86,7 @@ def test_a_warning_from_prometheus_keeps_its_window_out(prometheus, blocks, tmp_
     assert_has_all(lake, "prometheus", until=START + HOUR)
 
 
+@EACH_API
 def test_a_partial_answer_is_not_recorded_and_does_not_hold_up_later_windows(source, tmp_path):
     def spoil(request, body):
         if source.kind == "prometheus" and request.parameters.get("time", "").startswith(
@@ -156,6 +161,7 @@ def test_tls_and_a_password(blocks, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("way", ["token", "password"])
+@EACH_API
 def test_a_secret_is_sent_and_shows_nowhere_else(
     source, tmp_path, monkeypatch, caplog, pauses, way
 ):
@@ -176,6 +182,7 @@ def test_a_secret_is_sent_and_shows_nowhere_else(
     assert not any(secret in text for text in said + files for secret in (SECRET, encoded))
 
 
+@EACH_API
 def test_no_redirect_and_no_proxy_variable_is_followed(source, tmp_path, monkeypatch):
     with servers.Proxy(source.server) as elsewhere:
         monkeypatch.setenv("http_proxy", elsewhere.url.removesuffix("/monitor"))

@@ -26,12 +26,16 @@ from tests.monitoring.planted import (
 )
 
 SIGN_ON = {"username": servers.USER, "password_env": "MONITOR_PASSWORD"}
+WITH_INFLUXDB3 = pytest.mark.parametrize(
+    "source", ["prometheus", "victoriametrics", "influxdb", "influxdb3"], indirect=True
+)
 
 
 def is_for_samples(request):
     return request.query.startswith(("{", "SELECT")) and "count" not in request.query
 
 
+@WITH_INFLUXDB3
 def test_a_series_of_12000_points_comes_whole_in_one_window(source, tmp_path):
     lake = lake_with(tmp_path, source.entry(source.server.url, window_minutes=1440))
     assert (pull_until(lake, END), windows(lake)) == ([], [(0, 4)])
@@ -40,6 +44,7 @@ def test_a_series_of_12000_points_comes_whole_in_one_window(source, tmp_path):
     assert raw(lake, "gpu_samples", "distinct cluster, gpu_model") == [("main", "NVIDIA A100")]
 
 
+@WITH_INFLUXDB3
 def test_pulls_meet_without_gap_or_overlap_behind_a_path_prefix(source, tmp_path):
     lake = lake_with(tmp_path, source.entry(source.proxy.url + "/", late_hours=[]))
     assert pull_until(lake, START + 1.5 * HOUR) == []
@@ -90,6 +95,15 @@ def test_an_answer_that_breaks_off_leaves_nothing_of_its_window(source, tmp_path
         failures = pull_until(lake, START + HOUR)
     assert (failures, len(long_answers)) == ([], 1)
     assert_has_all(lake, source.kind, until=START + HOUR)
+
+
+def test_an_answer_cut_behind_a_proxy_that_hides_it_is_not_recorded(source, tmp_path):
+    lake = lake_with(tmp_path, source.entry(source.proxy.url))
+    source.proxy.tamper = lambda request, body: (
+        (200, body[:-20], {}) if is_for_samples(request) and b"n19" in body else None
+    )
+    [failure] = pull_until(lake, START + HOUR)
+    assert ("broke off" in failure, read_commits(lake)) == (True, [])
 
 
 def test_prometheus_is_asked_for_less_when_it_refuses_so_many_samples(blocks, tmp_path):
@@ -230,6 +244,7 @@ def test_settings_choose_series_and_their_text_stays_text(source, tmp_path, sett
     assert raw(lake, "memory_samples", "distinct node") == [(node,) for node in nodes]
 
 
+@WITH_INFLUXDB3
 def test_a_mapping_adds_metrics_and_the_entrys_cluster_beats_a_label(source, tmp_path):
     name = "site_free_kib" if source.kind == "prometheus" else "mem.site_free_kib"
     (tmp_path / "site.toml").write_text(f'[columns]\n"{name}" = "memory_free_bytes KiB"\n')

@@ -12,11 +12,16 @@ from typing import Any
 
 import orjson
 
-from joblake_collectors.sources.failures import PartialAnswerError, SourceError
+from joblake_collectors.sources.failures import (
+    AnswerTooLargeError,
+    PartialAnswerError,
+    SourceError,
+)
 from joblake_collectors.sources.monitor import Selection, check_size, check_warnings
 from joblake_collectors.sources.web import Api
 
 _TARGET_LABEL = "instance"
+_LATE_ERROR = b'{"status":"error","errorType":'
 
 
 def _reply(result: list[dict[str, Any]]) -> bytes:
@@ -37,7 +42,7 @@ class Prometheus:
         return self._label_values(_TARGET_LABEL, start, end)
 
     def metrics(self, start: int, end: int) -> list[str]:
-        return self._label_values("__name__", start, end)
+        return [name for name in self._label_values("__name__", start, end) if name in self.names]
 
     def write_samples(self, path: Path, start: int, end: int, targets: Sequence[str] | None) -> int:
         answer = self._evaluate(f"{self._selector(self.names, targets)}[{end - start}s]", end)
@@ -72,8 +77,12 @@ class Prometheus:
 
     def _label_values(self, label: str, start: int, end: int) -> list[str]:
         selector = self._selector(self.names)
-        parameters = {"match[]": selector, "start": str(start), "end": str(end)}
-        reply = self._ask("GET", f"/api/v1/label/{label}/values", parameters)
+        path, span = f"/api/v1/label/{label}/values", {"start": str(start), "end": str(end)}
+        try:
+            reply = self._ask("GET", path, {"match[]": selector, **span})
+        except AnswerTooLargeError:
+            # VictoriaMetrics limits the series that a selector may match. Extra values do no harm.
+            reply = self._ask("GET", path, span)
         if not reply.get("warnings"):
             return sorted(reply.get("data") or [])
         # The index is cheaper, but knows nothing of what is behind remote_read, and warns so.
@@ -92,16 +101,22 @@ class Prometheus:
         return result
 
     def _ask(self, method: str, path: str, parameters: Mapping[str, str]) -> Any:
-        body = self.api.ask(method, path, parameters, _whole)
-        try:
-            reply = orjson.loads(body)
-            has_succeeded = reply["status"] == "success"
-        except (ValueError, KeyError, TypeError):
-            raise self.api.not_the_api(body[:4096]) from None
-        if not has_succeeded:
+        reply = self.api.ask(method, path, parameters, self._read)
+        if reply["status"] != "success":
             raise self.api.refusal(reply.get("error", reply["status"]))
         if reply.get("isPartial"):  # VictoriaMetrics' word for a storage node that is down.
             raise PartialAnswerError("it marked its answer as partial.")
+        return reply
+
+    def _read(self, blocks: Iterator[bytes]) -> dict[str, Any]:
+        body = _whole(blocks)
+        try:
+            # If VictoriaMetrics fails half way, it puts its error after what it has sent.
+            reply = dict(orjson.loads(body[max(body.rfind(_LATE_ERROR), 0) :]))
+        except (ValueError, TypeError):
+            raise self.api.unreadable(body, b'{"status":') from None
+        if "status" not in reply:
+            raise self.api.not_the_api(body)
         return reply
 
 

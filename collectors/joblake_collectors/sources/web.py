@@ -100,10 +100,17 @@ class Api:
         kind = AnswerTooLargeError if _TOO_LARGE.search(str(said)) else SourceError
         return kind(f"the query failed: {self.shown(said)}.")
 
+    def unreadable(self, body: bytes, opening: bytes) -> SourceError:
+        """For a body that is not the JSON expected, which begins with `opening`."""
+        if body.startswith(opening):
+            # A proxy that speaks HTTP/1.0 to the server ends a cut answer as it does a whole one.
+            return UnavailableError("its answer broke off.")
+        return self.not_the_api(body)
+
     def not_the_api(self, body: bytes) -> SourceError:
         return SourceError(
-            f'the answer is not the API\'s JSON: "{self.shown(_words_of(body))}". Check url, and '
-            "that no proxy or sign-on page is in the way."
+            f'the answer is not the API\'s JSON: "{self.shown(_words_of(body[:4096]))}". Check '
+            "url, and that no proxy or sign-on page is in the way."
         )
 
     def shown(self, said: object) -> str:
