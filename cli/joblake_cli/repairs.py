@@ -64,6 +64,13 @@ def retract(
             help="Where expired samples were summed up with other files', drop the whole day.",
         ),
     ] = False,
+    drop_shared_samples: Annotated[
+        bool,
+        typer.Option(
+            "--drop-shared-samples",
+            help="Where an older batch does not say whose samples are whose, drop those files too.",
+        ),
+    ] = False,
     yes: YesOption = False,
     lake: LakeOption = None,
 ) -> None:
@@ -73,14 +80,15 @@ def retract(
     from joblake.upkeep.inventory import chosen, entries
 
     opened = open_lake(context, lake)
-    commits = read_commits(opened)
-    listed = entries(commits)
-    file_ids = {one.file.file_id for name in which for one in chosen(listed, name)}
-    plan = retraction.plan_retraction(opened, commits, file_ids)
+    with opened.readers.joined():
+        commits = read_commits(opened)
+        listed = entries(commits)
+        file_ids = {one.file.file_id for name in which for one in chosen(listed, name)}
+        plan = retraction.plan_retraction(opened, commits, file_ids)
     _show_files("These files go:", plan.files)
     _show_files(
-        "So do these, whose samples share a file with theirs. A run collects them again if they "
-        "are still in a source's folder; else ingest them again:",
+        "The samples of these cannot be told from theirs. If they go too, a run collects those "
+        "that are still in a source's folder, and the others must be ingested again:",
         plan.companions,
     )
     _show_files(
@@ -90,14 +98,13 @@ def retract(
     )
     if any(one.file.pull for one in plan.files):
         show(["A live source is asked again for what it gave, with the settings as they then are."])
-    if plan.mixed_days and not drop_expired_days:
-        raise JoblakeError(retraction.mixed_days_message(plan))
+    retraction.check_takes_no_more(plan, drop_expired_days, drop_shared_samples)
     if plan.mixed_days:
         show([f"All sums of these days go for good: {', '.join(plan.mixed_days)}"])
     records = counted(sum(e.file.stored_count for e in (*plan.files, *plan.companions)), "record")
     confirm(f"Delete their {records}?", yes)
     with progress("Retracting"):
-        retraction.retract(opened, plan, datetime.now(UTC), drop_expired_days)
+        retraction.retract(opened, plan, datetime.now(UTC), drop_expired_days, drop_shared_samples)
     show([f"Retracted {counted(len(plan.file_ids), 'file')}, with {records}."])
     tell("Ingest them again if you want them, and run `joblake run` to update the marts.")
 

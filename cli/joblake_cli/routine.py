@@ -66,7 +66,9 @@ def expire(context: typer.Context, yes: YesOption = False, lake: LakeOption = No
             d.name,
             f"{d.row_count:,}",
             size(d.byte_count),
-            f"stays: {d.obstacle}" if d.obstacle else "goes",
+            f"stays: {d.obstacle}"
+            if d.obstacle
+            else "goes" + " (late, and in no rollup)" * bool(d.late_paths),
         ]
         for d in days[:_SHOWN_DAYS]
     ]

@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from joblake.ingest import growth
+from joblake.ingest.expired import without_expired
 from joblake.ingest.inputs import Input, Outcome, Reading
 from joblake.ingest.samples import unless_hopeless
 from joblake.ingest.staging import Staging
@@ -52,6 +53,7 @@ class Batch:
 
     readings: list[Reading]
     on_progress: ProgressListener = ignore_progress
+    expired_days: frozenset[str] = frozenset()
 
     @property
     def name(self) -> str:
@@ -62,7 +64,7 @@ class Batch:
         gate.warm_up()
         readings = [_afresh(reading) for reading in self.readings]
         with closing(Staging(folder, readings)) as staging:
-            errors = _stage(staging, readings, self.on_progress)
+            errors = _stage(staging, readings, self)
             files = staging.finish()
             implausible = staging.implausible()
         unreadable = {position: reason_of(error) for position, error in errors.items()}
@@ -76,7 +78,8 @@ class Batch:
         )
 
     def packed(self, shared: Path) -> Callable[[Path], Staged | None]:
-        return partial(_run_on_worker, [_Parcel.of(reading) for reading in self.readings])
+        parcels = [_Parcel.of(reading) for reading in self.readings]
+        return partial(_run_on_worker, parcels, self.expired_days)
 
 
 @dataclass(frozen=True)
@@ -119,24 +122,24 @@ def _glimpse(path: Path, size: int) -> str | None:
     return hashlib.sha256(head + tail).hexdigest()
 
 
-def _run_on_worker(parcels: list[_Parcel], folder: Path) -> Staged | None:
+def _run_on_worker(
+    parcels: list[_Parcel], expired_days: frozenset[str], folder: Path
+) -> Staged | None:
     """A fault of this node's mounts must not be recorded as a fault of a file."""
     if not all(parcel.is_here() for parcel in parcels):
         return None
-    staged = Batch([parcel.reading() for parcel in parcels]).run(folder)
+    staged = Batch([parcel.reading() for parcel in parcels], expired_days=expired_days).run(folder)
     return None if staged.has_system_error else staged
 
 
-def _stage(
-    staging: Staging, readings: list[Reading], on_progress: ProgressListener
-) -> dict[int, Exception]:
+def _stage(staging: Staging, readings: list[Reading], batch: Batch) -> dict[int, Exception]:
     """What kept each file from being read to its end, by its position."""
     errors: dict[int, Exception] = {}
 
     def chunks() -> Iterator[tuple[Reading, Chunk]]:
         for position, reading in enumerate(readings):
             try:
-                for chunk in _read(reading, on_progress):
+                for chunk in _read(reading, batch):
                     yield reading, chunk
             except (UnreadableFileError, OSError) as error:
                 errors[position] = error.with_traceback(None)
@@ -147,13 +150,17 @@ def _stage(
     return errors
 
 
-def _read(reading: Reading, on_progress: ProgressListener) -> Iterator[Chunk]:
+def _read(reading: Reading, batch: Batch) -> Iterator[Chunk]:
     given, span = reading.outcome.input, reading.record.span
-    source = Source(given.path, partial(on_progress, given))
+    source = Source(given.path, partial(batch.on_progress, given))
     if span:
         source = replace(source, start=span.start, end=span.end, bookmark=dict(span.bookmark))
     chunks = reading.reader.read(source, reading.options)
-    yield from unless_hopeless(chunks) if reading.reader.gives_samples else chunks
+    if reading.reader.gives_samples:
+        chunks = unless_hopeless(chunks)
+        if batch.expired_days:
+            chunks = without_expired(chunks, reading, batch.expired_days)
+    yield from chunks
     if span:
         if not growth.is_intact(given.path, span):
             raise UnreadableFileError("it was rotated while it was being read. Ingest it again.")

@@ -1,5 +1,6 @@
 """Writes a batch's samples to one Parquet file for each table and UTC day."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -24,7 +25,7 @@ class _Part:
 
     table_name: str
     path: Path
-    row_count: int = 0
+    file_rows: Counter[str] = field(default_factory=Counter)
     first_at: float = float("inf")
     last_at: float = float("-inf")
     waiting: list[pa.Table] = field(default_factory=list)
@@ -33,9 +34,9 @@ class _Part:
     pieces: list[Path] = field(default_factory=list)
     writer: pq.ParquetWriter | None = None
 
-    def add(self, rows: pa.Table, first: int, last: int) -> None:
+    def add(self, rows: pa.Table, first: int, last: int, file_id: str) -> None:
         self.first_at, self.last_at = min(self.first_at, first / 1e6), max(self.last_at, last / 1e6)
-        self.row_count += len(rows)
+        self.file_rows[file_id] += len(rows)
         self.waiting.append(rows)
         self.waiting_rows += len(rows)
         self.waiting_bytes += rows.get_total_buffer_size()
@@ -91,14 +92,15 @@ class DayFiles:
         self._folder = folder
         self._parts: dict[str, _Part] = {}
 
-    def add(self, table_name: str, table: pa.Table) -> None:
-        for rows, first, last in _by_day(table):
-            day = f"{datetime.fromtimestamp(first // 10**6, UTC):%Y-%m-%d}"
-            name = f"{table_name}/{day}"
+    def add(self, table_name: str, table: pa.Table, file_id: str) -> None:
+        """One file's rows must all come before the next one's."""
+        for name, rows, first, last in by_day(table_name, table):
             if name not in self._parts:
                 self._folder.mkdir(exist_ok=True)
-                self._parts[name] = _Part(table_name, self._folder / f"{table_name}-{day}.parquet")
-            self._parts[name].add(rows, first, last)
+                self._parts[name] = _Part(
+                    table_name, self._folder / f"{name.replace('/', '-')}.parquet"
+                )
+            self._parts[name].add(rows, first, last, file_id)
         while sum(part.waiting_bytes for part in self._parts.values()) > _WAITING_BYTES:
             max(self._parts.values(), key=lambda part: part.waiting_bytes).flush()
 
@@ -110,7 +112,12 @@ class DayFiles:
 
     def facts(self) -> dict[str, dict[str, Any]]:
         return {
-            name: {"row_count": part.row_count, "first_at": part.first_at, "last_at": part.last_at}
+            name: {
+                "row_count": part.file_rows.total(),
+                "first_at": part.first_at,
+                "last_at": part.last_at,
+                "file_rows": dict(part.file_rows),
+            }
             for name, part in self._parts.items()
         }
 
@@ -119,8 +126,14 @@ class DayFiles:
             part.close()
 
 
-def _by_day(table: pa.Table) -> Iterator[tuple[pa.Table, int, int]]:
-    """Each day's rows in their order, with their first and last instant."""
+def by_day(table_name: str, table: pa.Table) -> Iterator[tuple[str, pa.Table, int, int]]:
+    """Each day's name among the parts, its rows in their order, and its first and last instant."""
+    for rows, first, last in _split(table) if len(table) else ():
+        day = datetime.fromtimestamp(first // 10**6, UTC).date()
+        yield f"{table_name}/{day}", rows, first, last
+
+
+def _split(table: pa.Table) -> Iterator[tuple[pa.Table, int, int]]:
     instants = table["sampled_at"].cast(pa.int64()).to_numpy()
     first, last = int(instants.min()), int(instants.max())
     if first // _DAY_MICROSECONDS == last // _DAY_MICROSECONDS:

@@ -4,10 +4,12 @@ import logging
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from joblake.ingest import growth
 from joblake.ingest.batches import Batch, ProgressListener, Staged, ignore_progress, reason_of
+from joblake.ingest.expired import expired_days
 from joblake.ingest.inputs import Input, Outcome, Reading, prepare
 from joblake.lake import rejections
 from joblake.lake.commits import (
@@ -40,6 +42,7 @@ def ingest(
         gate.warm_up()
     commits = read_commits(lake)
     writer = _Writer(lake, {commit.batch_id for commit in commits})
+    expired = cache(partial(expired_days, lake, commits))
     # A pull brings a batch or two at a time, and would start a cluster for each.
     is_pull = any(given.pull for given in inputs)
     with Executor[Staged | None](without_cluster(lake) if is_pull else lake) as executor:
@@ -47,7 +50,9 @@ def ingest(
             if isinstance(found, Outcome):
                 yield found
             else:
-                writer.awaited.append(batch := Batch(found, on_progress))
+                has_samples = any(reading.reader.gives_samples for reading in found)
+                batch = Batch(found, on_progress, expired() if has_samples else frozenset())
+                writer.awaited.append(batch)
                 yield from writer.store(executor.offer(batch))
         yield from writer.store(executor.finish())
 

@@ -53,7 +53,7 @@ class Staging:
         if screening := self._screenings.get(reading.record.file_id):
             warnings += [note for note in dict.fromkeys(chunk.notes) if note not in warnings]
             for name, table in screening.screened(chunk):
-                self.days.add(name, table)
+                self.days.add(name, table, reading.record.file_id)
         else:
             warnings += chunk.notes
             reading.record.passed_over_count += chunk.passed_over_count

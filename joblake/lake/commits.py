@@ -114,7 +114,7 @@ class FileRecord:
 class Retraction:
     """A file that was taken out of its batch, with the files that had held its samples.
 
-    Unless it `is_withheld`, it went only because its samples were mixed with another file's.
+    Unless it `is_withheld`, it went only because its samples could not be told from another's.
     """
 
     file: FileRecord
@@ -128,7 +128,8 @@ class Commit:
     """`parts` gives the path in the lake, size and checksum of each table's file.
 
     Samples have a part for each UTC day, named TABLE/YYYY-MM-DD, which also gives its `row_count`
-    and, in epoch seconds, `first_at` and `last_at`.
+    and, in epoch seconds, `first_at` and `last_at`. Its `file_rows`, which older records lack,
+    count the rows of each input file, in their order.
 
     After compaction batches share a file, of which each has `row_count` rows from its `first_row`.
     Samples that have moved list their `former_paths`, and those that are gone have `expired_at`.

@@ -87,7 +87,7 @@ def _expired_samples(lake: Lake, commits: list[Commit]) -> Iterator[Finding]:
             yield "problem", finding, f"Restore it or its rollup, or {advice_on_file(path)}."
         for path in day.late_parts[:1]:
             finding = f"{lake.root / path} came after its day's samples were deleted"
-            yield "warning", finding, "It is not used, since repeats can no longer be told."
+            yield "warning", finding, "No rollup can use it. `joblake upkeep expire` deletes it."
 
 
 def _read_twice(files: list[FileRecord]) -> Iterator[Finding]:

@@ -1,9 +1,7 @@
 """Gives quarantined lines another chance, by reading their file again as it was read before."""
 
 import json
-import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
@@ -14,25 +12,18 @@ import pyarrow.parquet as pq
 from joblake.errors import JoblakeError
 from joblake.ingest.inputs import Input, Outcome
 from joblake.ingest.pipeline import ingest
-from joblake.lake.commits import Commit, FileRecord, read_commits, write_packed
+from joblake.lake.commits import Commit, FileRecord
 from joblake.lake.erasures import Erasures
 from joblake.lake.layout import Lake
 from joblake.lake.parquet import tables_in
 from joblake.lake.rewrite import QUARANTINE, Rewrite, quarantine_entries, rewriting
 from joblake.lake.scrubbing import scrub_staged
+from joblake.upkeep import sample_rows
 from joblake.upkeep.inventory import Entry
+from joblake.upkeep.rereading import NotReplayableError, options_of, read_apart
 from joblake.upkeep.retraction import without_files
 from joblake.warehouse.sample_days import part_name, sample_days
-from joblake_collectors.reading import ReadOptions, UnreadableFileError
-from joblake_collectors.streams import Source
-from joblake_collectors.telemetry.mapping import ColumnMapping, MappingError, load_mapping
 from joblake_collectors.telemetry.tables import SAMPLE_TABLES
-
-_PARSERS = {
-    "observed_at": datetime.fromisoformat,
-    "start": datetime.fromisoformat,
-    "interval_seconds": float,
-}
 
 
 @dataclass(frozen=True)
@@ -53,14 +44,14 @@ def replay(lake: Lake, entry: Entry, mapping: Path | None = None) -> Replayed:
     """If the file is unchanged and fewer of its lines fail now, this reading replaces the last."""
     try:
         with lake.scratch() as folder:
-            trial, commit = _read_apart(lake, entry, _options(lake, entry.file, mapping), folder)
+            trial, commit = read_apart(lake, entry, options_of(lake, entry.file, mapping), folder)
             recovered_count = entry.file.waiting_count - commit.files[0].waiting_count
             if recovered_count <= 0 or commit.files[0].stored_count < entry.file.stored_count:
                 return Replayed(entry)
             with lake.build_lock.held(), rewriting(lake) as rewrite:
                 _adopt(rewrite, entry, trial, commit)
             return Replayed(entry, recovered_count)
-    except _NotReplayableError as error:
+    except NotReplayableError as error:
         return Replayed(entry, problem=str(error))
 
 
@@ -72,8 +63,8 @@ def replay_mended(
     It also tells whether that makes up for the quarantined lines.
     """
     try:
-        options = _options(lake, entry.file, mapping)
-    except _NotReplayableError as error:
+        options = options_of(lake, entry.file, mapping)
+    except NotReplayableError as error:
         raise JoblakeError(f"{entry.file.name}: {error}") from None
     [outcome] = ingest(lake, [Input(path, str(path), options, entry.file.format)])
     with lake.build_lock.held(), rewriting(lake) as rewrite:
@@ -101,91 +92,13 @@ def _makes_up_for(copy: FileRecord, original: FileRecord) -> bool:
     return not copy.waiting_count and copy.stored_count >= max(original.quarantined_count, 1)
 
 
-class _NotReplayableError(Exception):
-    """The message says what to do instead."""
-
-
-def _options(lake: Lake, file: FileRecord, mapping: Path | None) -> ReadOptions:
-    stated: dict[str, Any] = {
-        field.name: _PARSERS.get(field.name, str)(file.options[field.name])  # type: ignore[operator]
-        for field in fields(ReadOptions)
-        if field.name in file.options
-    }
-    if "mapping" in stated:
-        found = (m for m in _mappings(lake, mapping) if str(m) == stated["mapping"])
-        stated["mapping"] = next(found, None)
-        if stated["mapping"] is None:
-            raise _NotReplayableError("give the mapping that it was read with, with --mapping.")
-    return ReadOptions(**stated)
-
-
-def _mappings(lake: Lake, given: Path | None) -> Iterator[ColumnMapping]:
-    of_sources = (lake.root / s.mapping.expanduser() for s in lake.config.sources if s.mapping)
-    try:
-        yield from map(load_mapping, [given] if given else of_sources)
-    except MappingError as error:
-        raise _NotReplayableError(str(error)) from None
-
-
-def _read_apart(
-    lake: Lake, entry: Entry, options: ReadOptions, folder: Path
-) -> tuple[Lake, Commit]:
-    """In a lake of its own, where it is not a repeat."""
-    file, path = entry.file, Path(entry.file.path or entry.file.name)
-    if file.pull:
-        raise _NotReplayableError(
-            "it is a live source's answer. Ask again with `joblake backfill`."
-        )
-    advice = "Give a mended copy, or the mended lines, with --from."
-    if not path.is_file():
-        raise _NotReplayableError(f"it is no longer there. {advice}")
-    trial = Lake.create(folder / "lake", lake.config.timezone)
-    if file.span:
-        write_packed(trial, _earlier_ranges(read_commits(lake), entry))
-        path = _as_it_was(path, file.span.end, folder)
-    [outcome] = ingest(trial, [Input(path, file.name, options, file.format)])
-    if outcome.content_sha256 != file.content_sha256:
-        raise _NotReplayableError(f"it has changed since it was ingested. {advice}")
-    if outcome.record is None or outcome.record.file_id != file.file_id:
-        raise _NotReplayableError(outcome.rejection or f"it is read in another way now. {advice}")
-    [commit] = (c for c in read_commits(trial) if outcome.record.file_id in _ids(c))
-    return trial, commit
-
-
-def _ids(commit: Commit) -> list[str]:
-    return [file.file_id for file in commit.files]
-
-
-def _earlier_ranges(commits: Sequence[Commit], entry: Entry) -> Iterator[Commit]:
-    """From which a growing file's reader learns where it stood, and under which header."""
-    for commit in commits:
-        files = [f for f in commit.files if f.span and f.format == entry.file.format]
-        if files and commit.committed_at < entry.commit.committed_at:
-            yield Commit(commit.batch_id, commit.committed_at, files, {})
-
-
-def _as_it_was(path: Path, end: int, folder: Path) -> Path:
-    """A finished copy of a file that may have grown, beside links to what its reader may want."""
-    (copy := folder / "files" / path.name).parent.mkdir()
-    for neighbour in path.absolute().parent.iterdir():
-        if neighbour.name != path.name:
-            (copy.parent / neighbour.name).symlink_to(neighbour)
-    try:
-        with copy.open("wb") as file:
-            file.writelines(Source(path, end=end).decompressed_blocks())
-    except UnreadableFileError as error:
-        raise _NotReplayableError(str(error)) from None
-    os.utime(copy, (0, 0))
-    return copy
-
-
 def _adopt(rewrite: Rewrite, entry: Entry, trial: Lake, new: Commit) -> None:
     lake, old = rewrite.lake, rewrite.commits[entry.commit.batch_id]
     if entry.file not in old.files:
-        raise _NotReplayableError("the lake has changed meanwhile. Run the command again.")
+        raise NotReplayableError("the lake has changed meanwhile. Run the command again.")
     days = sample_days(lake, list(rewrite.commits.values()))
     if {part_name(d.sample_table, d.day_start) for d in days if d.is_frozen} & new.parts.keys():
-        raise _NotReplayableError("its days' samples have expired, so more could not be used.")
+        raise NotReplayableError("its days' samples have expired, so more could not be used.")
     staged = {name: trial.root / part["path"] for name, part in new.parts.items()}
     if (erasures := Erasures.read(lake.root)).people:
         scrub_staged(staged, erasures)
@@ -204,24 +117,30 @@ def _adopt(rewrite: Rewrite, entry: Entry, trial: Lake, new: Commit) -> None:
 def _replace_rows(
     rewrite: Rewrite, entry: Entry, name: str, path: Path | None, facts: dict[str, Any]
 ) -> None:
-    """Where its samples are mixed with another file's they repeat, and a repeat counts once."""
-    commit = rewrite.commits[entry.commit.batch_id]
+    commit, file_id = rewrite.commits[entry.commit.batch_id], entry.file.file_id
     table, part = name.partition("/")[0], commit.parts.get(name)
     schemas, rows = ([pq.read_schema(path)], tables_in(path)) if path else ([], iter(()))
+    # The batch keeps its time, so only this tells retention that the marts lack these rows.
+    new_facts: dict[str, Any] = {"replayed_at": datetime.now(UTC).isoformat()}
+    counts: dict[str, int] | None = {}
     if part and any(table in file.row_counts for file in commit.files if file != entry.file):
         kept = rewrite.rows_of(part)
         if table not in SAMPLE_TABLES:
-            kept = (without_files(group, [entry.file.file_id]) for group in kept)
+            kept = (without_files(group, [file_id]) for group in kept)
+        # Samples that cannot be told from another file's repeat, and a repeat counts once.
+        elif (counts := sample_rows.file_rows(commit, name)) is not None:
+            kept = sample_rows.rows_without(rewrite, part, sample_rows.runs(counts, [file_id]))
+            counts.pop(file_id, None)
         schemas, rows = [rewrite.schema_of(part), *schemas], chain(kept, rows)
     if not schemas:
         rewrite.set_part(commit.batch_id, name, None)
         return
     rewrite.write(name, schemas, [(commit.batch_id, rows)])
-    # The batch keeps its time, so only this tells retention that the marts lack these rows.
-    times: dict[str, Any] = {"replayed_at": datetime.now(UTC).isoformat()}
     if table in SAMPLE_TABLES:
         both = (facts, part or facts)
-        times["first_at"] = min(p["first_at"] for p in both)
-        times["last_at"] = max(p["last_at"] for p in both)
+        new_facts["first_at"] = min(p["first_at"] for p in both)
+        new_facts["last_at"] = max(p["last_at"] for p in both)
+        if counts is not None:
+            new_facts["file_rows"] = counts | facts["file_rows"]
     if written := rewrite.commits[commit.batch_id].parts.get(name):
-        rewrite.set_part(commit.batch_id, name, written | times)
+        rewrite.set_part(commit.batch_id, name, written | new_facts)

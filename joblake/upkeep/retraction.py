@@ -7,26 +7,31 @@ from datetime import datetime
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from joblake.errors import JoblakeError
 from joblake.lake.commits import Commit, FileRecord, Retraction
 from joblake.lake.layout import Lake
-from joblake.lake.rewrite import QUARANTINE, Rewrite, rewriting
+from joblake.lake.rewrite import QUARANTINE, Part, Rewrite, rewriting
 from joblake.upkeep.inventory import Entry, entries
+from joblake.upkeep.sample_rows import Rows, file_rows, rows_of_files, rows_without
 from joblake.warehouse.sample_days import every_path, part_name, sample_days
 from joblake_collectors.telemetry.tables import SAMPLE_TABLES
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Samples do not say which file of a batch they came from, so `companions` go too.
+    """What a retraction takes. `sample_rows` are by batch.
 
-    `mixed_days` are those whose expired samples were summed up together with other batches'.
+    `companions` share a batch with one of the files, and its record does not say whose samples are
+    whose.
+    `mixed_days` are those whose expired samples were summed up together with other files'.
     `mended_copies` were read with the options of one of the files, and stay.
     """
 
     files: list[Entry]
     companions: list[Entry]
+    sample_rows: dict[str, Rows]
     mixed_days: list[str]
     mended_copies: list[Entry] = field(default_factory=list)
 
@@ -37,19 +42,26 @@ class Plan:
 
 def plan_retraction(lake: Lake, commits: Sequence[Commit], file_ids: Collection[str]) -> Plan:
     files = [one for one in entries(commits) if one.file.file_id in file_ids]
-    holding = {one.commit.batch_id: one.commit for one in files}.values()
-    companions = [Entry(c, file) for c in holding for file in _companions(c, file_ids)]
-    leaving = {
-        (one.commit.batch_id, name)
-        for one in (*files, *companions)
-        for name in _sample_parts(one.commit, [one.file])
-    }
-    plan = Plan(files, companions, _mixed_days(lake, commits, leaving))
+    companions, leaving = [], {}
+    for batch_id, commit in {one.commit.batch_id: one.commit for one in files}.items():
+        going = [file for file in commit.files if file.file_id in file_ids]
+        if (rows := rows_of_files(lake, commit, going)) is None:
+            others = _companions(commit, file_ids)
+            companions += [Entry(commit, file) for file in others]
+            rows = rows_of_files(lake, commit, [*going, *others])
+        leaving[batch_id] = rows or {}
+    plan = Plan(files, companions, leaving, _mixed_days(lake, commits, leaving))
     copy_ids = {one.file.mended_by for one in (*files, *companions)} - plan.file_ids
     return replace(plan, mended_copies=[e for e in entries(commits) if e.file.file_id in copy_ids])
 
 
-def retract(lake: Lake, plan: Plan, now: datetime, drops_mixed_days: bool = False) -> None:
+def retract(
+    lake: Lake,
+    plan: Plan,
+    now: datetime,
+    drops_mixed_days: bool = False,
+    drops_companions: bool = False,
+) -> None:
     """The plan is made again under the lock, and must come out as it was shown."""
     wanted = {one.file.file_id for one in plan.files}
     with lake.build_lock.held(), rewriting(lake) as rewrite:
@@ -57,32 +69,49 @@ def retract(lake: Lake, plan: Plan, now: datetime, drops_mixed_days: bool = Fals
         fresh = plan_retraction(lake, commits, wanted)
         if (fresh.file_ids, fresh.mixed_days) != (plan.file_ids, plan.mixed_days):
             raise JoblakeError("the lake has changed meanwhile. Run the command again.")
-        if fresh.mixed_days and not drops_mixed_days:
-            raise JoblakeError(mixed_days_message(fresh))
+        check_takes_no_more(fresh, drops_mixed_days, drops_companions)
         _drop_days(rewrite, fresh.mixed_days)
         file_ids = fresh.file_ids
         for commit in commits:
             if going := [file for file in commit.files if file.file_id in file_ids]:
-                _take_out(rewrite, commit, going, wanted, now)
+                paths = _take_samples_out(
+                    rewrite, commit, fresh.sample_rows[commit.batch_id], going
+                )
+                _take_records_out(rewrite, commit, going)
+                gone = [
+                    # Once is enough for the paths, which are the batch's.
+                    Retraction(file, now.isoformat(), file.file_id in wanted, [] if at else paths)
+                    for at, file in enumerate(going)
+                ]
+                rewrite.commits[commit.batch_id] = replace(
+                    rewrite.commits[commit.batch_id],
+                    files=[file for file in commit.files if file.file_id not in file_ids],
+                    retractions=[*commit.retractions, *gone],
+                )
         _forget_mendings(rewrite, file_ids)
         rewrite.commit()
 
 
-def mixed_days_message(plan: Plan) -> str:
-    more = f" and {len(plan.mixed_days) - 1:,} more days" if plan.mixed_days[1:] else ""
-    return (
-        f"the samples of {plan.mixed_days[0]}{more} have expired, and their sums cannot be told "
-        "from those of other files. With --drop-expired-days, all sums of those days go too."
-    )
+def check_takes_no_more(plan: Plan, drops_mixed_days: bool, drops_companions: bool) -> None:
+    """What was not named goes only if that was asked for."""
+    if plan.companions and not drops_companions:
+        more = f" and {len(plan.companions) - 1:,} more" if plan.companions[1:] else ""
+        raise JoblakeError(
+            f"its samples cannot be told from those of {plan.companions[0].file.name}{more}, since "
+            "an older release stored them together. Put the file back where it was, unchanged, so "
+            "that they can be found. Or add --drop-shared-samples, and those files go too."
+        )
+    if plan.mixed_days and not drops_mixed_days:
+        more = f" and {len(plan.mixed_days) - 1:,} more days" if plan.mixed_days[1:] else ""
+        raise JoblakeError(
+            f"the samples of {plan.mixed_days[0]}{more} have expired, and their sums cannot be "
+            "told from those of other files. With --drop-expired-days, all sums of those days go "
+            "too."
+        )
 
 
 def _sample_tables(files: Iterable[FileRecord]) -> set[str]:
     return {table for file in files for table in file.row_counts if table in SAMPLE_TABLES}
-
-
-def _sample_parts(commit: Commit, files: Iterable[FileRecord]) -> list[str]:
-    tables = _sample_tables(files)
-    return [name for name in commit.parts if name.partition("/")[0] in tables]
 
 
 def _companions(commit: Commit, file_ids: Collection[str]) -> list[FileRecord]:
@@ -106,12 +135,15 @@ def _summed_batches(lake: Lake, commits: Sequence[Commit]) -> dict[str, set[str]
     return summed
 
 
-def _mixed_days(lake: Lake, commits: Sequence[Commit], leaving: set[tuple[str, str]]) -> list[str]:
-    return sorted(
-        name
-        for name, batch_ids in _summed_batches(lake, commits).items()
-        if {(batch_id, name) in leaving for batch_id in batch_ids} == {True, False}
-    )
+def _mixed_days(lake: Lake, commits: Sequence[Commit], leaving: dict[str, Rows]) -> list[str]:
+    parts = {commit.batch_id: commit.parts for commit in commits}
+
+    def is_mixed(name: str, batch_ids: set[str]) -> bool:
+        count = sum(len(rows) for b in batch_ids for rows in leaving.get(b, {}).get(name, ()))
+        return 0 < count < sum(parts[batch_id][name]["row_count"] for batch_id in batch_ids)
+
+    summed = _summed_batches(lake, commits)
+    return sorted(name for name, batch_ids in summed.items() if is_mixed(name, batch_ids))
 
 
 def _drop_days(rewrite: Rewrite, names: list[str]) -> None:
@@ -122,32 +154,43 @@ def _drop_days(rewrite: Rewrite, names: list[str]) -> None:
             rewrite.set_part(batch_id, name, None)
 
 
-def _take_out(
-    rewrite: Rewrite, commit: Commit, going: list[FileRecord], wanted: set[str], now: datetime
-) -> None:
+def _take_samples_out(
+    rewrite: Rewrite, commit: Commit, leaving: Rows, going: list[FileRecord]
+) -> list[str]:
+    """Gives the files that have held them."""
+    batch_id, file_ids = commit.batch_id, {file.file_id for file in going}
+    for name in leaving.keys() & rewrite.commits[batch_id].parts.keys():
+        part = commit.parts[name]
+        if sum(map(len, leaving[name])) == part["row_count"]:
+            rewrite.set_part(batch_id, name, None)
+            continue
+        rows = rows_without(rewrite, part, leaving[name])
+        rewrite.write(name, [rewrite.schema_of(part)], [(batch_id, rows)])
+        written = rewrite.commits[batch_id].parts[name]
+        instants = pq.read_table(
+            rewrite.path_of(written), columns=["sampled_at"], partitioning=None
+        )
+        seconds = instants["sampled_at"].cast(pa.int64()).to_numpy() / 1e6
+        facts: Part = {"first_at": float(seconds.min()), "last_at": float(seconds.max())}
+        if counts := file_rows(commit, name):
+            facts["file_rows"] = {key: n for key, n in counts.items() if key not in file_ids}
+        rewrite.set_part(batch_id, name, written | facts)
+    return [path for name in leaving for path in every_path(commit.parts[name])]
+
+
+def _take_records_out(rewrite: Rewrite, commit: Commit, going: list[FileRecord]) -> None:
     batch_id, file_ids = commit.batch_id, {file.file_id for file in going}
     staying = [file for file in commit.files if file.file_id not in file_ids]
-    samples = _sample_parts(commit, going)
-    for name in commit.parts:
-        if name in samples or not staying:
+    for name, part in commit.parts.items():
+        if not staying:
             rewrite.set_part(batch_id, name, None)
         elif name == QUARANTINE:
             names = {file.name for file in going} - {file.name for file in staying}
             kept = [entry for entry in rewrite.quarantined(batch_id) if entry["file"] not in names]
             rewrite.set_quarantined(batch_id, kept)
         elif any(name in file.row_counts for file in going):
-            part = commit.parts[name]
             rows = (without_files(table, file_ids) for table in rewrite.rows_of(part))
             rewrite.write(name, [rewrite.schema_of(part)], [(batch_id, rows)])
-    paths = [path for name in samples for path in every_path(commit.parts[name])]
-    gone = [
-        # Once is enough for the paths, which are the batch's.
-        Retraction(file, now.isoformat(), file.file_id in wanted, [] if at else paths)
-        for at, file in enumerate(going)
-    ]
-    rewrite.commits[batch_id] = replace(
-        rewrite.commits[batch_id], files=staying, retractions=[*commit.retractions, *gone]
-    )
 
 
 def _forget_mendings(rewrite: Rewrite, copy_ids: set[str]) -> None:

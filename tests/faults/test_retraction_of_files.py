@@ -5,11 +5,15 @@ import shutil
 import pytest
 
 from joblake.errors import JoblakeError
+from joblake.ingest import batches
 from joblake.ingest.folders import collect
 from joblake.lake.commits import read_commits
+from joblake.upkeep.compaction import compact
+from joblake_collectors.reading import BadRecord
 from tests.site import in_process
+from tests.telemetry.samples import DAY
 from tests.upkeep import centre
-from tests.upkeep.centre import FAULTS, add, take_back
+from tests.upkeep.centre import FAULTS, add, holdings, take_back
 
 HEADER, DAY_1, DAY_2 = (
     (FAULTS / "retract-header" / f"{name}.csv").read_text()
@@ -80,3 +84,85 @@ def test_a_namesake_in_another_folder_does_not_let_a_retracted_file_back_in(lake
     take_back(lake, "gpu.csv")
     add(lake, tmp_path, {"gpu.csv": DAY_2}, node="gpu01")
     assert arrives(lake, spool / "gpu.csv", DAY_1) == 0
+
+
+# Two nodes at the same times, across midnight, and a file that is only of the second day.
+SHARING = {
+    "g1.csv": centre.samples_of(DAY - 900, DAY + 900, 10),
+    "g2.csv": centre.samples_of(DAY - 900, DAY + 600, 20, "100").replace(",g1,", ",g2,"),
+    "g3.csv": centre.samples_of(DAY, DAY + 1200, 30).replace(",g1,", ",g3,"),
+}
+
+
+def lake_of(folder, name, texts):
+    lake = centre.new_lake(folder / name)
+    add(lake, folder, texts)
+    return lake
+
+
+def without(texts, *names):
+    return {name: text for name, text in texts.items() if name not in names}
+
+
+def times(lake):
+    parts = (pair for commit in read_commits(lake) for pair in commit.parts.items())
+    return sorted((name, part["first_at"], part["last_at"]) for name, part in parts)
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_one_of_the_sample_files_of_a_batch_goes_alone(tmp_path, is_old):
+    other = {"other.csv": centre.samples_of(DAY + 7200, DAY + 9000, 5)}
+    lake = lake_of(tmp_path, "lake", other)
+    add(lake, tmp_path, SHARING)
+    compact(lake)
+    if is_old:
+        centre.as_the_release_wrote(lake)
+    else:
+        for name in SHARING:
+            (tmp_path / name).unlink()
+    for gone in (["g2.csv"], ["g2.csv", "g1.csv"]):
+        said = in_process("upkeep", "retract", tmp_path / gone[-1], "--yes", lake=lake)
+        twin = lake_of(tmp_path, f"twin-{len(gone)}", other)
+        add(twin, tmp_path, without(SHARING, *gone))
+        assert "Retracted 1 file" in said
+        assert (holdings(lake), times(lake)) == (holdings(twin), times(twin))
+
+
+def test_an_older_batch_of_one_day_needs_no_file_to_tell_its_samples_apart(tmp_path):
+    texts = {f"{n}.csv": centre.samples_of(n * 7200, n * 8100, n) for n in (1, 2, 3)}
+    lake = lake_of(tmp_path, "lake", texts)
+    centre.as_the_release_wrote(lake)
+    (tmp_path / "2.csv").unlink()
+    take_back(lake, "2.csv")
+    assert holdings(lake) == holdings(lake_of(tmp_path, "twin", without(texts, "2.csv")))
+
+
+def test_samples_that_cannot_be_told_apart_stay_unless_all_are_asked_for(tmp_path):
+    lake = lake_of(tmp_path, "lake", SHARING)
+    centre.as_the_release_wrote(lake)
+    (tmp_path / "g2.csv").unlink()
+    before = holdings(lake)
+    with pytest.raises(JoblakeError, match=r"g1\.csv and 1 more.*--drop-shared-samples"):
+        in_process("upkeep", "retract", "g2.csv", "--yes", lake=lake)
+    assert holdings(lake) == before
+    in_process("upkeep", "retract", "g2.csv", "--drop-shared-samples", "--yes", lake=lake)
+    assert holdings(lake) == {}
+
+
+def test_a_replayed_file_still_goes_alone(tmp_path, monkeypatch):
+    read = batches.unless_hopeless
+
+    def refuse_the_last_line(chunks):
+        for chunk in read(chunks):
+            if (rows := chunk.samples.get("gpu_samples")) and rows["node"][0].as_py() == "g1":
+                chunk.samples["gpu_samples"] = rows[:-1]
+                chunk.bad_records.append(BadRecord(7, "not understood", ""))
+            yield chunk
+
+    with monkeypatch.context() as patch:
+        patch.setattr(batches, "unless_hopeless", refuse_the_last_line)
+        lake = lake_of(tmp_path, "lake", SHARING)
+    assert "1 of 1 recovered" in in_process("upkeep", "replay", lake=lake)
+    assert holdings(lake) == holdings(lake_of(tmp_path, "whole", SHARING))
+    take_back(lake, "g1.csv")
+    assert holdings(lake) == holdings(lake_of(tmp_path, "twin", without(SHARING, "g1.csv")))

@@ -65,14 +65,6 @@ def test_the_doctor_names_the_command_for_a_file_read_in_two_zones(lake, tmp_pat
     assert holdings(lake) == before
 
 
-def test_samples_that_share_a_file_go_together_and_are_named(lake, tmp_path):
-    before = holdings(lake)
-    made = {f"{n}.csv": centre.samples_of(n * 7200, n * 7200 + 900, n) for n in (1, 2)}
-    add(lake, tmp_path, made)
-    said = in_process("upkeep", "retract", "1.csv", "--yes", lake=lake)
-    assert ("2.csv" in said.partition("So do these")[2], holdings(lake)) == (True, before)
-
-
 def test_expired_samples_leave_their_rollups_only_with_the_whole_day(lake, manifest):
     expire(lake, datetime.now(UTC))
     with pytest.raises(JoblakeError, match=r"gpu_samples/2025-03-01 have expired.*--drop-expired"):
