@@ -75,12 +75,12 @@ PACKED_RECORD = Limit(
 WORKBOOK = Limit(
     "An Excel workbook, packed or unpacked", 64 * _MIB, "bytes", _REJECTED, "Save the sheet as CSV"
 )
-WORKBOOK_CELLS = Limit(
-    "A sheet's filled rows times its columns, or a workbook's merged and linked cells",
+SHEET_CELLS = Limit(
+    "A sheet of allocations, in CSV or a workbook; also a workbook's stored or merged cells",
     1_000_000,
     "cells",
     _REJECTED,
-    "Clear and unmerge what lies outside the table, or save the sheet as CSV",
+    "Clear and unmerge what lies outside the table, or split the table into several files",
 )
 COLUMNS = Limit(
     "A table of samples, or an array in one of LDMS's cells",

@@ -18,10 +18,18 @@ from joblake_collectors.errors import UnreadableFileError
 
 UNENDED_LINE = "the last line has no line end; if the file was cut short, its last value is wrong"
 
+CUT_LINE = (
+    "the last line has no end, so its last value may be cut short. Ingest the whole file, or "
+    "end the line if it is whole"
+)
+
 BLOCK_BYTES = 16 * 2**20
 HEAD_BYTES = 2**19
 
 _PAGE_BYTES = 4096
+# A file that shrank more than this is measured at once, since to parse it up to the limit on its
+# ratio would take minutes.
+_USUAL_RATIO = 50
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"} | {
     b"BZh%d" % level: "bz2" for level in range(1, 10)
 }
@@ -67,6 +75,16 @@ def compression_of(path: Path) -> str | None:
 
 def _codec(magic: bytes) -> str | None:
     return next((codec for start, codec in _COMPRESSIONS.items() if magic.startswith(start)), None)
+
+
+def _check_unpacked_size(path: Path, codec: str) -> None:
+    with path.open("rb") as file:
+        size, unpacked = os.fstat(file.fileno()).st_size, 0
+        stream = pa.CompressedInputStream(file, codec)
+        while block := stream.read(HEAD_BYTES):
+            if (unpacked := unpacked + len(block)) > limits.most_unpacked(size):
+                what = f"what its {size:,} bytes unpack to"
+                raise UnreadableFileError(f"{limits.UNPACKING_RATIO.passed_by(what)}.")
 
 
 def split_lines(data: bytes) -> pa.Array:
@@ -202,10 +220,11 @@ class Source:
             # A read allocates all that it asks for, which is most of the time for a small file.
             most = self.block_bytes if codec else size + _PAGE_BYTES
             end = sys.maxsize if self.end is None else self.end
+            is_measured = False
             while block := stream.read(min(self.block_bytes, most, max(end - position, 0))):
-                if codec and position + len(block) > limits.most_unpacked(size):
-                    what = f"what its {size:,} bytes unpack to"
-                    raise UnreadableFileError(f"{limits.UNPACKING_RATIO.passed_by(what)}.")
+                if codec and not is_measured and position + len(block) > _USUAL_RATIO * file.tell():
+                    _check_unpacked_size(self.path, codec)
+                    is_measured = True
                 if position + len(block) > self.start:
                     yield block[max(self.start - position, 0) :]
                 position += len(block)

@@ -5,6 +5,7 @@ from datetime import date, datetime
 import openpyxl
 import pytest
 
+from joblake_collectors.allocations.headings import BUDGETS
 from joblake_collectors.readers import detect
 from joblake_collectors.reading import ReadOptions, UnreadableFileError
 from joblake_collectors.streams import Source
@@ -261,3 +262,37 @@ def test_the_gate_refuses_what_cannot_be_true(site):
     [outcome] = site.offer("\n".join(["Account,Start,End,GPU-hours", *rows, *good]))
     assert sorted(bad.line_number for bad in outcome.bad_records) == [2, 3, 4]
     assert outcome.record.row_counts == {"allocations": 3}
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        *("Sum", "SUM", "Sum awarded", "Total sum", "Suk", "SUs (m)", "mSU", "mCPU hours"),
+        *("GPU minutes (m)", "GPU hours / m", "kSU (k)", "GPU hours (%)", "GPU hours ($)"),
+    ],
+)
+def test_no_multiplier_is_guessed_from_a_heading(read, heading):
+    chunk = read(f"Account,Title,{heading}\nlab,Stars,10000\n")
+    assert pick(chunk.rows["allocations"][0], *BUDGETS) == (None, None, None)
+    assert chunk.notes[0] == f"these columns are not read: {heading}"
+
+
+@pytest.mark.parametrize(
+    ("heading", "hours"),
+    [("kSU", 3e3), ("MSUs", 3e6), ("SUs (M)", 3e6), ("Mcore-h", 3e6), ("cpu_hours_k", 3e3)],
+)
+def test_a_multiplier_that_is_spelt_out_counts(read, heading, hours):
+    [row] = read(f"Account,{heading}\nlab,3\n").rows["allocations"]
+    assert (row["cpu_hours"] or row["billing_hours"]) == hours
+
+
+@pytest.mark.parametrize("heading", ["GPU limit", "Allocated GPUs", "Cores awarded", "Billing"])
+def test_no_unit_is_guessed_from_a_heading(read, heading):
+    with pytest.raises(UnreadableFileError, match=f'"{heading}" does not say its unit'):
+        read(f"Account,{heading}\nlab,4\n")
+
+
+def test_a_cell_is_not_scaled_twice(read):
+    chunk = read("Account,GPU-hours (k),CPU minutes\na,12.5k,\nb,500 h,\nc,,600 h\nd,2,6k\n")
+    assert [pick(row, *BUDGETS) for row in chunk.rows["allocations"]] == [(2000, 100, None)]
+    assert ["each give a unit" in bad.reason for bad in chunk.bad_records] == [True] * 3

@@ -310,3 +310,32 @@ def test_a_fault_in_a_reader_rejects_only_its_file_and_quotes_nothing(tmp_path, 
     assert "reader of swf failed on it (KeyError at swf.py:" in rejected.rejection
     assert "secret" not in rejected.rejection
     assert stored.record.stored_count == 3
+
+
+@pytest.mark.parametrize("codec", ["gzip", "zstd", "bz2"])
+def test_nothing_of_a_file_past_the_ratio_is_parsed(tmp_path, monkeypatch, lower, codec):
+    monkeypatch.setattr(limits, "ALWAYS_UNPACKED_BYTES", MIB)
+    lower("UNPACKING_RATIO", 200)
+    with pa.CompressedOutputStream(tmp_path / "vast", codec) as file:
+        file.write(bytes(8 * MIB))
+    handed_on = []
+    with pytest.raises(UnreadableFileError, match="over the limit of 200 times"):
+        handed_on.extend(Source(tmp_path / "vast", block_bytes=MIB).decompressed_blocks())
+    assert handed_on == []
+
+
+def test_a_workbook_with_too_many_cells_is_not_loaded(read, lower, monkeypatch):
+    content = workbook(row_count=60)
+    lower("SHEET_CELLS", 100)
+    monkeypatch.setattr(openpyxl, "load_workbook", pytest.fail)
+    assert "over the limit of 100 cells" in only_complaint(read("allocations.csv", content))
+
+
+def test_a_sheet_in_csv_has_a_number_of_cells(read, lower):
+    lower("SHEET_CELLS", 100)
+    sheet = "Account,GPU-hours\n" + "a,1\n" * 49
+    assert len(read("allocations.csv", sheet + ",\n" * 500).rows) == 49
+    for more in ("a,1\n", "\n" * 500 + "a,1"):
+        assert "over the limit of 100 cells" in only_complaint(
+            read("allocations.csv", sheet + more)
+        )

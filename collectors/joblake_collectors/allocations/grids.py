@@ -6,6 +6,7 @@ import re
 import unicodedata
 import warnings
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -19,6 +20,8 @@ DELIMITERS = ",;\t|"
 
 # The library makes an object for each cell of these ranges.
 _RANGE = re.compile(rb"""<(?:\w+:)?(?:mergeCell|hyperlink)\s[^<>]*?\bref\s*=\s*["']([^"'<>]*)""")
+# It makes one for each cell, text and style, too. A row may be stored only for its height.
+_ELEMENT = re.compile(rb"<(?:\w+:)?(c|si|xf)[\s/>]")
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00\xad\u200b\u200e\u200f\u2060\ufeff]")
 
 
@@ -64,6 +67,25 @@ def cells_of(line: str, delimiter: str) -> list[str]:
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     except csv.Error:
         return []
+
+
+def text_lines(source: Source) -> list[str]:
+    """Without the empty rows at the end, of which a spreadsheet can save a million."""
+    blank = f"{DELIMITERS} \n"
+    cell_count = 0
+    for _, passage in replace(source, bookmark={}).passages():
+        cell_count += _cell_count(passage.decode("latin-1").rstrip(blank))
+        _check(limits.SHEET_CELLS, cell_count, "the sheet")
+    text = source.text()
+    end = text.find("\n", len(text.rstrip(blank)))
+    text = text if end < 0 else text[: end + 1]
+    # Empty rows in the middle count too.
+    _check(limits.SHEET_CELLS, _cell_count(text), "the sheet")
+    return text.split("\n")
+
+
+def _cell_count(text: str) -> int:
+    return max(map(text.count, DELIMITERS)) + text.count("\n")
 
 
 def text_grid(lines: list[str], first_number: int, delimiter: str) -> Grid:
@@ -123,14 +145,17 @@ def _check_size(content: bytes) -> None:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         size = sum(part.file_size for part in archive.infolist())
         _check(limits.WORKBOOK, size, f"the workbook, which unpacks to {size:,} bytes,")
-        spanned = 0
+        spanned, counts = 0, Counter[bytes]()
         for part in archive.infolist():
             with archive.open(part) as file:
-                spans = _RANGE.findall(file.read(part.file_size))
-            for span in map(bytes.decode, spans):
+                xml = file.read(part.file_size)
+            for element in _ELEMENT.finditer(xml):
+                counts[element[1]] += 1
+                _check(limits.SHEET_CELLS, counts[element[1]], "what the workbook stores")
+            for span in map(bytes.decode, _RANGE.findall(xml)):
                 left, top, right, bottom = range_boundaries(span)
                 spanned += (abs(right - left) + 1) * (abs(bottom - top) + 1)
-                _check(limits.WORKBOOK_CELLS, spanned, f"what is merged or linked, with {span},")
+                _check(limits.SHEET_CELLS, spanned, f"what is merged or linked, with {span},")
 
 
 def _check(limit: limits.Limit, found: int, what: str) -> None:
@@ -155,7 +180,7 @@ def _sheet_rows(sheet: Any, formulas: Any) -> Iterator[Row]:
     width = max((column for _, column in texts), default=0)
     numbers = sorted({number for number, _ in texts})
     what = f'sheet "{sheet.title}", with {len(numbers):,} rows of {width:,} columns,'
-    _check(limits.WORKBOOK_CELLS, len(numbers) * width, what)
+    _check(limits.SHEET_CELLS, len(numbers) * width, what)
     for number in numbers:
         cells = [texts.get((number, column), "") for column in range(1, width + 1)]
         crossed = frozenset(at for at in range(width) if (number, at + 1) in struck)

@@ -7,6 +7,10 @@ from joblake_collectors.reading import UnreadableFileError
 
 BUDGETS = ("gpu_hours", "cpu_hours", "billing_hours")
 DATES = ("start_date", "end_date")
+NEEDED = (
+    "a row of headings with Account or Project, and with one of GPU-hours, CPU-hours, Billing "
+    "hours, Title, Description, PI or Field of science"
+)
 
 # The likeliest name first: it wins where a sheet has several.
 _NAMES = {
@@ -35,6 +39,8 @@ _MEANINGS = {spelling: name for name, known in _NAMES.items() for spelling in kn
 _OF_JOBS = {"jobid", "jobidraw", "jobname", "jobnumber", "jobkey", "runuuid", "elapsed"}
 _TIME = re.compile(r"\d:\d\d:\d\d|\d{9}")
 _LONGEST_HEADING = 500
+_OWNERS = {"account", "project"}
+_OF_AMOUNTS = re.compile(r"(?i)hours|total|\bsum\b|amount|budget|quota|credits")
 _TELLING = {*BUDGETS, "title", "description", "pi", "field_of_science"}
 
 _BUDGET = re.compile(
@@ -42,6 +48,7 @@ _BUDGET = re.compile(
     r"|(?P<cpu_hours>cpus?|cpucores?|cores?)|(?P<billing_hours>billing(?:units?)?|sus?|serviceunits?))"
     r"(?P<unit>hours?|hrs?|h|minutes?|mins?)?(?P<after>k|m|mio|millions?|thousands?|x?1000s?)?"
 )
+_NOT_HOURS = re.compile(r"[%$\u00a3\u00a5\u20ac]")
 _GRANTED = r"allocated|allocation|alloc|awarded|award|granted|grant|approved|budget|quota|limit"
 _CONSUMED = re.compile(
     r"(?i)(?<![a-z])(?:usage|used|consum\w+|spent|remaining|balances?|request(?:s|ed))(?![a-z])"
@@ -53,11 +60,15 @@ _DATE_PATTERN = re.compile(r"(?i)\b(d+|m+|y+)\W(d+|m+)\W(d+|y+)\b")
 
 @dataclass
 class Columns:
-    """`scales` turn a budget's cells into hours. `date_order` is what a heading says, if any."""
+    """A budget's cells count `multiples` of hours, or of minutes where it is `in_minutes`.
+
+    `date_order` is what a heading says, if any.
+    """
 
     headings: list[str]
     positions: dict[str, int] = field(default_factory=dict)
-    scales: dict[str, float] = field(default_factory=dict)
+    multiples: dict[str, int] = field(default_factory=dict)
+    in_minutes: set[str] = field(default_factory=set)
     date_order: str | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -66,12 +77,23 @@ class Columns:
 
 
 def is_header(cells: list[str]) -> bool:
+    names = _names_unless_of_jobs(cells)
+    return bool(names & _OWNERS and names & _TELLING)
+
+
+def resembles_header(cells: list[str]) -> bool:
+    """Whether it may be meant as one, although it lacks what is needed."""
+    names = _names_unless_of_jobs(cells)
+    has_amount = bool(names) and any(_OF_AMOUNTS.search(cell) for cell in cells)
+    if names & _OWNERS:
+        return len(cells) > 1 and (has_amount or bool(names & {*DATES}))
+    return len(names - {None}) > 1 and bool(names & {*BUDGETS})
+
+
+def _names_unless_of_jobs(cells: list[str]) -> set[str | None]:
     # A job in the account "project" may be named "summary", but no heading is a time.
-    if any(_TIME.search(cell) for cell in cells):
-        return False
-    names = set(map(_meaning, cells))
-    is_of_jobs = bool(_OF_JOBS & set(map(_plain, cells)))
-    return bool(names & {"account", "project"} and names & _TELLING) and not is_of_jobs
+    is_of_jobs = any(_TIME.search(cell) or _plain(cell) in _OF_JOBS for cell in cells)
+    return set() if is_of_jobs else set(map(_meaning, cells))
 
 
 def with_subheadings(upper: list[str], lower: list[str]) -> list[str] | None:
@@ -84,7 +106,7 @@ def with_subheadings(upper: list[str], lower: list[str]) -> list[str] | None:
         if not below or below == top:
             headings.append(top)
             continue
-        if _meaning(top) in ("account", "project"):
+        if _meaning(top) in _OWNERS:
             return None
         both = f"{group} {below}"
         is_alone = not _meaning(both) and _meaning(below) and not _CONSUMED.search(group)
@@ -116,7 +138,7 @@ def columns_of(headings: list[str]) -> Columns:
     for name in columns.positions.keys() & DATES:
         if pattern := _DATE_PATTERN.search(columns.heading(name)):
             columns.date_order = "".join(part[0] for part in pattern.groups()).lower()
-    if not columns.scales:
+    if not columns.multiples:
         columns.notes.append(
             "it has no GPU-hours, CPU-hours or billing hours, so it only describes"
         )
@@ -139,16 +161,21 @@ def _chosen(name: str, headings: list[str], meanings: list[str | None]) -> int:
 
 
 def _set_scale(columns: Columns, name: str) -> None:
-    found = _budget(columns.heading(name))
+    found = _budget(heading := columns.heading(name))
     assert found
     scale = found["before"] or found["after"] or ""
-    columns.scales[name] = 10**6 if scale.startswith("m") else 1000 if scale else 1
+    columns.multiples[name] = 10**6 if scale.startswith("m") else 1000 if scale else 1
     if (found["unit"] or "").startswith("m"):
-        columns.scales[name] /= 60
+        columns.in_minutes.add(name)
+    elif not found["unit"] and not found[name].startswith("s"):
+        raise UnreadableFileError(
+            f'the column "{heading}" does not say its unit, and could hold hours, minutes or a '
+            'count. Name it such as "GPU-hours" or "Billing minutes", or remove it.'
+        )
     elif not found["unit"]:
         columns.notes.append(
-            f'"{columns.heading(name)}" is taken to be {name.replace("_", " ")}. If it is not, '
-            'name it such as "CPU-hours" or "Billing minutes"'
+            f'"{heading}" is taken to be billing hours. If it is not, name it such as "CPU-hours" '
+            'or "Billing minutes"'
         )
 
 
@@ -167,7 +194,19 @@ def _budget(heading: str) -> re.Match[str] | None:
     found = _BUDGET.fullmatch(re.sub(r"^(hours)(.+)", r"\2\1", bare))
     # "GPUs" alone is a number of cards.
     is_budget = found and (found["unit"] or found["billing_hours"] or re.search(_GRANTED, plain))
-    return found if is_budget else None
+    return found if found and is_budget and _is_plainly_scaled(heading, found) else None
+
+
+def _is_plainly_scaled(heading: str, found: re.Match[str]) -> bool:
+    """The m of "Sum" is no million, nor need that of "mCPU hours" or "SUs (m)" be one."""
+    before, after = found["before"], found["after"]
+    if _NOT_HOURS.search(heading) or (before and after):
+        return False
+    is_of_hours = (found["unit"] or "").startswith("h")
+    letters = {"k": "kK", "m": "Mm" if is_of_hours else "M"}
+    if after in letters:
+        return bool(re.search(rf"(?<!/)[\s(\[_-][{letters[after]}](?![A-Za-z])", heading))
+    return before != "m" or bool(re.search(r"(?<![A-Za-z])(?:M|m(?![A-Za-z]))", heading))
 
 
 def _name_part(heading: str) -> str:

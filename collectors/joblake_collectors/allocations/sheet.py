@@ -142,13 +142,21 @@ class Sheet:
         heading = self._columns.heading(name)
         if not (readings := spellings.amount_readings(text)):
             raise ValueError(f'{heading} is "{text}", which is no number. Write it as 12500')
+        multiple, is_in_minutes = self._columns.multiples[name], name in self._columns.in_minutes
+        has_multiplier, is_of_hours = spellings.own_units(text)
+        if (multiple > 1 and (has_multiplier or is_of_hours)) or (is_in_minutes and is_of_hours):
+            raise ValueError(
+                f'{heading} is "{text}", so the heading and the cell each give a unit. Write the '
+                "bare number, in the heading's unit"
+            )
+        scale = multiple / 60 if is_in_minutes else multiple
         marks, group = self._marks, _THOUSANDS_MARKS.get(self._grid.delimiter)
         if len(marks) > 1 and len(set(readings.values())) > 1 and group and group in text:
             marks = marks - {group}
             if group == ".":
                 self._notes.append("a point before three digits is taken to part thousands")
         try:
-            return round(spellings.settled(readings, marks) * self._columns.scales[name], 6)
+            return round(spellings.settled(readings, marks) * scale, 6)
         except spellings.AmbiguousError as error:
             raise UnreadableFileError(
                 f'{self._place}line {row.number}: {heading} is "{text}", which could be {error}. '

@@ -34,7 +34,7 @@ _SPREADSHEET_EPOCH = date(1899, 12, 30)
 
 _AMOUNT = re.compile(
     r"(?P<digits>[-+]?[\d.,]*\d)(?P<exponent>[eE][-+]?\d\d?)?"
-    r"(?P<scale>[kK]|M|(?i:mio\.?|million|thousand))?(?i:h|hrs?|hours?)?"
+    r"(?P<scale>[kK]|M|(?i:mio\.?|million|thousand))?(?P<unit>(?i:h|hrs?|hours?))?"
 )
 
 
@@ -107,14 +107,23 @@ def _day_of_month(year: int, month: int, is_last: bool) -> date:
     return date(year, month, monthrange(year, month)[1] if is_last else 1)
 
 
+def own_units(text: str) -> tuple[bool, bool]:
+    """Whether an amount has a multiplier, and whether it says that it is of hours."""
+    found = _amount(text)
+    return bool(found and found["scale"]), bool(found and found["unit"])
+
+
+def _amount(text: str) -> re.Match[str] | None:
+    # Spaces and apostrophes group thousands. Anywhere else they part two numbers.
+    grouped = re.sub(r"(?<=\d)[\s'\u2019_](?=\d{3}(?!\d))", "", text.lstrip("'"))
+    return _AMOUNT.fullmatch(re.sub(r"\s+(?=[A-Za-z])", "", grouped))
+
+
 def amount_readings(text: str) -> dict[str, float]:
     """By decimal mark."""
     if isinstance(text, Number):
         return dict.fromkeys(DECIMAL_MARKS, float(text))
-    # Spaces and apostrophes group thousands. Anywhere else they part two numbers.
-    grouped = re.sub(r"(?<=\d)[\s'\u2019_](?=\d{3}(?!\d))", "", text.lstrip("'"))
-    found = _AMOUNT.fullmatch(re.sub(r"\s+(?=[A-Za-z])", "", grouped))
-    if not found:
+    if not (found := _amount(text)):
         return {}
     scale = {"": 1, "k": 10**3, "t": 10**3, "m": 10**6}[(found["scale"] or "")[:1].lower()]
     readings = {}

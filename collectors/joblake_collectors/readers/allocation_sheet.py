@@ -5,7 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from joblake_collectors.allocations import grids
-from joblake_collectors.allocations.headings import is_header, is_of_consumption, with_subheadings
+from joblake_collectors.allocations.headings import (
+    NEEDED,
+    is_header,
+    is_of_consumption,
+    with_subheadings,
+)
 from joblake_collectors.allocations.sheet import Sheet, shared_end_notes
 from joblake_collectors.reading import Chunk, Reader, ReadOptions, UnreadableFileError
 from joblake_collectors.streams import Source, decode
@@ -14,10 +19,6 @@ _MOST_TITLE_LINES = 20
 _HEAD_BYTES = 16_384
 # A heading can be wrapped in its cell.
 _MOST_HEADER_LINES = 8
-_NEEDED = (
-    "a row of headings with Account or Project, and with one of GPU-hours, CPU-hours, Billing "
-    "hours, Title, Description, PI or Field of science"
-)
 
 
 def recognises(head: bytes, options: ReadOptions) -> bool:
@@ -64,9 +65,9 @@ def _find_header(lines: list[str]) -> tuple[int, str] | None:
 
 
 def _text_table(source: Source) -> grids.Grid:
-    lines = source.text().split("\n")
+    lines = grids.text_lines(source)
     if not (found := _find_header(lines)):
-        raise UnreadableFileError(f"an allocations sheet needs {_NEEDED}.")
+        raise UnreadableFileError(f"an allocations sheet needs {NEEDED}.")
     at, delimiter = found
     return grids.text_grid(lines[at:], at + 1, delimiter)
 
@@ -89,7 +90,7 @@ def _workbook_tables(source: Source, chunk: Chunk) -> list[grids.Grid]:
         if named := next((note for note in chunk.notes if "not grants" in note), None):
             raise UnreadableFileError(f"{named}.")
         raise UnreadableFileError(
-            f"a workbook is read only for allocations, and none of its sheets has {_NEEDED}. "
+            f"a workbook is read only for allocations, and none of its sheets has {NEEDED}. "
             "For other data, save the sheet as CSV."
         )
     return tables
