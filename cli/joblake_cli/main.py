@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import io
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -25,7 +24,7 @@ from joblake_cli import (
     upkeep,
 )
 from joblake_cli.options import LakeOption
-from joblake_cli.terminal import tell
+from joblake_cli.terminal import guard_streams, tell
 
 app = typer.Typer(
     help="Shows how the jobs of an HPC centre really use their CPUs, memory and GPUs.",
@@ -82,9 +81,7 @@ def main() -> None:
     # At Python's default of 700, searching for cycles adds seconds to the large imports.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Under cron the locale may be ASCII, and a job name may not be.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    guard_streams()
     try:
         app(prog_name="joblake")
     except JoblakeError as error:

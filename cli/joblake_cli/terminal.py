@@ -1,5 +1,6 @@
 """Results go to stdout; progress and warnings go to stderr."""
 
+import io
 import logging
 import sys
 import time
@@ -10,11 +11,34 @@ from rich.console import Console
 from rich.status import Status
 from rich.text import Text
 
-from joblake.reports.text import printable
+from joblake.reports.text import printable, printable_lines
 
 _SECONDS_BETWEEN_LOGGED_UPDATES = 5
 
 _stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+class _Terminal(io.TextIOWrapper):
+    def write(self, text: str) -> int:
+        super().write(printable_lines(text))
+        return len(text)
+
+
+def guarded(stream: io.TextIOWrapper) -> io.TextIOWrapper:
+    """A terminal shows control characters as text. A pipe or a file gets them as they are."""
+    if not stream.isatty():
+        return stream
+    return _Terminal(stream.buffer, stream.encoding, stream.errors, line_buffering=True)
+
+
+def guard_streams() -> None:
+    """For all that a command or a library prints from here on."""
+    _stderr.file = sys.stderr  # It alone writes colours, around text that `tell` has made safe.
+    for name in ("stdout", "stderr"):
+        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
+            # Under cron the locale may be ASCII, and a job name may not be.
+            stream.reconfigure(errors="backslashreplace")
+            setattr(sys, name, guarded(stream))
 
 
 def show(lines: Iterable[str]) -> None:
@@ -24,8 +48,7 @@ def show(lines: Iterable[str]) -> None:
 
 def tell(message: str, label: str = "") -> None:
     style = {"error": "bold red", "warning": "yellow"}.get(label, "")
-    safe = "\n".join(map(printable, message.split("\n")))
-    _stderr.print(Text.assemble((f"{label}: " if label else "", style), safe))
+    _stderr.print(Text.assemble((f"{label}: " if label else "", style), printable_lines(message)))
 
 
 class Progress(logging.Handler):

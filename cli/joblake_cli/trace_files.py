@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, TextIO
 from joblake.errors import JoblakeError
 from joblake.lake import durable
 from joblake_cli.options import checked_zone, valid_text
-from joblake_cli.terminal import tell
+from joblake_cli.terminal import guarded, tell
 
 if TYPE_CHECKING:
     from joblake.simulator.traces import Trace
@@ -59,7 +59,7 @@ def written(path: Path) -> Iterator[TextIO]:
     """Compressed if its name ends in .gz. A file is replaced only once all is written."""
     if path.exists() and not path.is_file():  # Such as a pipe.
         with path.open("w", encoding="utf-8", newline="") as stream:
-            yield stream
+            yield guarded(stream)
         return
     target = path.resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")

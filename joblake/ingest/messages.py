@@ -1,6 +1,7 @@
 """What to tell the user about an ingested file."""
 
 from joblake.ingest.inputs import Outcome
+from joblake.reports.text import printable_lines
 
 _SHOWN_WARNINGS = 12
 _ROW_NAMES = {
@@ -51,6 +52,11 @@ def result_line(outcome: Outcome) -> str:
 
 
 def problem_lines(outcome: Outcome) -> list[str]:
+    """They quote the file, and under `joblake ui` another process prints them."""
+    return list(map(printable_lines, _problems(outcome)))
+
+
+def _problems(outcome: Outcome) -> list[str]:
     name = outcome.input.name
     if outcome.rejection:
         return [f"{name}: {outcome.rejection}"]

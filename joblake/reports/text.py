@@ -14,6 +14,11 @@ def printable(value: object) -> str:
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], str(value))
 
 
+def printable_lines(text: str) -> str:
+    """With its line ends and tabs, which only move on."""
+    return _CONTROL.sub(lambda found: found[0] if found[0] in "\n\t" else printable(found[0]), text)
+
+
 def percent(ratio: float | None) -> str:
     if ratio is None:
         return UNKNOWN
