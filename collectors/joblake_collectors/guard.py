@@ -9,7 +9,10 @@ from pathlib import Path
 
 from joblake_collectors.errors import ReaderFaultError, UnreadableFileError
 from joblake_collectors.reading import BadRecord, Chunk, Reader, ReadOptions
-from joblake_collectors.streams import UNENDED_LINE, Source, decode
+from joblake_collectors.streams import CUT_LINE, Source, decode
+
+_OPEN_END = "the last line has no line end, so the file may have been cut short"
+_COMMENT = 'It begins with "#", as a comment does. Remove the comments from the file'
 
 # A message that quoted these would seem to quote a sound value.
 _UNSEEN = {
@@ -32,19 +35,20 @@ def _recognises(reader: Reader, head: bytes, options: ReadOptions) -> bool:
 
 
 def _read(reader: Reader, source: Source, options: ReadOptions) -> Iterator[Chunk]:
-    notes = set[str]()
+    notes, is_cut = set[str](), False
     # A reader of samples sets such a line aside itself.
     if reader.ends_lines and not reader.gives_samples:
-        source = replace(source, on_open_end=lambda: notes.add(UNENDED_LINE))
+        source = replace(source, on_open_end=lambda: notes.add(_OPEN_END))
     try:
         with _faults_refused(reader):
             for chunk in reader.read(source, options):
-                chunk.bad_records = list(map(_explained, chunk.bad_records))
+                is_cut |= any(bad.reason == CUT_LINE for bad in chunk.bad_records)
+                chunk.bad_records = [_explained(reader, bad) for bad in chunk.bad_records]
                 yield chunk
     except UnreadableFileError as error:
         error.args = (f"{error}{unseen_hint(source.head())}",)
         raise
-    if notes:
+    if notes and not is_cut:
         yield Chunk(notes=list(notes))
 
 
@@ -71,9 +75,11 @@ def unseen_hint(head: bytes) -> str:
     return f"\n{unseen}." if unseen else ""
 
 
-def _explained(bad: BadRecord) -> BadRecord:
-    unseen = _unseen_in(bad.text)
-    return replace(bad, reason=f"{bad.reason}. {unseen}") if unseen else bad
+def _explained(reader: Reader, bad: BadRecord) -> BadRecord:
+    # Among samples it is a header that begins so.
+    is_comment = bad.text.lstrip().startswith("#") and not reader.gives_samples
+    cause = _COMMENT if is_comment else _unseen_in(bad.text)
+    return replace(bad, reason=f"{bad.reason}. {cause}") if cause else bad
 
 
 def _unseen_in(text: str) -> str | None:

@@ -33,9 +33,7 @@ from joblake_collectors.readers import (
     xalt_syslog,
 )
 from joblake_collectors.reading import Reader, ReadOptions, UnreadableFileError
-from joblake_collectors.sacct.fields import EXPORT_COMMAND
-from joblake_collectors.streams import decode
-from joblake_collectors.xalt.secrets import may_hold_secrets
+from joblake_collectors.resemblance import advice_for, other_table_advice, packing_advice
 
 READERS = {
     reader.name: guarded(reader)
@@ -73,12 +71,6 @@ READERS = {
     )
 }
 
-_NOT_TEXT = {
-    b"PK\x03\x04": "a zip archive or a workbook. Unpack it, or save the sheet as CSV",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",
-    b"\xfd7zXZ": "compressed with xz. Run: xzcat FILE | joblake ingest -",
-}
-
 
 def detect(head: bytes, options: ReadOptions) -> Reader:
     """The reader for a file that begins with `head`."""
@@ -86,36 +78,13 @@ def detect(head: bytes, options: ReadOptions) -> Reader:
         raise UnreadableFileError("the file is empty. Check that the command writing it succeeded.")
     if is_workbook(head):
         return READERS[allocation_sheet.READER.name]
-    for magic, advice in _NOT_TEXT.items():
-        if head.startswith(magic):
-            raise UnreadableFileError(f"the file is {advice}.")
-    if head[257:262] == b"ustar":
-        raise UnreadableFileError("the file is a tar archive. Unpack it and ingest the folder.")
-    for reader in READERS.values():
-        if reader.recognises(head, options):
-            return reader
-    raise UnreadableFileError(_why_unknown(head, options) + unseen_hint(head))
-
-
-def _why_unknown(head: bytes, options: ReadOptions) -> str:
-    if (opening := head.lstrip()[:3]).startswith((b"```", b"//")):
-        return (
-            f'it begins with "{decode(opening).strip()}", as text copied from a page or a chat '
-            "does. Remove the lines that are not the data's own."
-        )
-    if may_hold_secrets(head):
-        return (
-            "the format is not recognised. If it is XALT's, give whole JSON records, syslog of V:2 "
-            "to V:4, or a table with its header."
-        )
-    first_line = decode(head.lstrip().partition(b"\n")[0][:120])
-    if options.mapping:
-        return (
-            f'none of its columns is a metric of the --mapping (it begins "{first_line}"). Check '
-            "the names, or give those of a file without a header with --fields."
-        )
-    return (
-        f'the format is not recognised (it begins "{first_line}"). For a table of samples, say '
-        "what its columns are with --mapping. For sacct output without a "
-        f"header, name its fields with --fields, or export again with: {EXPORT_COMMAND}"
-    )
+    if advice := packing_advice(head):
+        raise UnreadableFileError(advice)
+    reader = next((own for own in READERS.values() if own.recognises(head, options)), None)
+    if reader is None:
+        raise UnreadableFileError(advice_for(head, options) + unseen_hint(head))
+    # Headings such as Account and Start are enough for sacct's reader, but other tables have them.
+    may_be_other = reader.name == sacct_text.READER.name and not options.fields
+    if may_be_other and (advice := other_table_advice(head)):
+        raise UnreadableFileError(advice)
+    return reader

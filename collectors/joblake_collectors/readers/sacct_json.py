@@ -14,6 +14,7 @@ import pyarrow as pa
 from joblake_collectors import limits
 from joblake_collectors.json_stream import BrokenJsonError, JsonStream
 from joblake_collectors.reading import BadRecord, Chunk, Reader, ReadOptions, UnreadableFileError
+from joblake_collectors.resemblance import CONTROLLER_JOBS, JSON_THAT_IS_READ
 from joblake_collectors.sacct.conversion import typed_chunk
 from joblake_collectors.sacct.fields import READ_FIELDS
 from joblake_collectors.streams import Source
@@ -55,10 +56,12 @@ def read(source: Source, options: ReadOptions) -> Iterator[Chunk]:
     notes: list[str] = []
     record_number = 0
     for line_number, job, text in _jobs(source, bad_records, notes):
+        if not record_number and isinstance(job, dict) and "job_state" in job:
+            raise UnreadableFileError(CONTROLLER_JOBS)
         try:
             job_rows = _job_rows(job)
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-            reason = f"not a job as sacct --json writes it ({type(error).__name__}: {error})"
+            reason = f"not a job as sacct --json writes it ({_fault(error)})"
             bad_records.append(BadRecord(line_number, reason, text))
             continue
         for cells in job_rows:
@@ -72,6 +75,12 @@ def read(source: Source, options: ReadOptions) -> Iterator[Chunk]:
     if notes and not record_number:
         raise UnreadableFileError(notes[0])
     yield Chunk(notes=notes)
+
+
+def _fault(error: Exception) -> str:
+    if isinstance(error, KeyError):
+        return f'it has no "{error.args[0]}"'
+    return str(error) if isinstance(error, ValueError) else "a value is of another type or size"
 
 
 def _jobs(
@@ -97,15 +106,15 @@ def _jobs(
 
 
 def _document_jobs(stream: JsonStream, notes: list[str]) -> Iterator[tuple[int, Any, str]]:
-    has_jobs = False
+    keys = []
     for key in stream.members():
+        keys.append(key)
         if key == "jobs":
-            has_jobs = True
             yield from stream.items()
         elif (value := stream.value()[0]) and key == "errors":
             notes.append(f"Slurm reported an error, so jobs may be missing: {str(value)[:300]}")
-    if not has_jobs:
-        notes.append('the JSON has no "jobs". Export again with: sacct --json')
+    if "jobs" not in keys:
+        notes.append(f'the JSON has no "jobs", only {", ".join(keys[:6])}. {JSON_THAT_IS_READ}')
 
 
 def _job_rows(job: Any) -> list[Cells]:
@@ -124,6 +133,7 @@ def _job_rows(job: Any) -> list[Cells]:
         "NNodes": _digits(job.get("allocation_nodes")),
         "ReqCPUS": _digits(_at(job, "required", "CPUs")),
         "ReqTRES": _tres(_at(job, "tres", "requested")),
+        "ConsumedEnergyRaw": _joules(_energy_in(_at(job, "tres", "allocated"))),
         "AdminComment": _text(_at(job, "comment", "administrator")) or "",
     }
     rows = [cells, *(_step_cells(step, cells) for step in job.get("steps") or ())]
@@ -149,7 +159,11 @@ def _step_cells(step: Any, job: Cells) -> Cells:
         "TRESUsageInMax": _tres(used.get("max"), is_usage=True),
         "TRESUsageInAve": _tres(used.get("average"), is_usage=True),
         "TRESUsageOutTot": _tres(_at(step, "tres", "consumed", "total"), is_usage=True),
-        "ConsumedEnergyRaw": _digits(_at(step, "statistics", "energy", "consumed")),
+        "ConsumedEnergyRaw": _joules(
+            _at(step, "statistics", "energy", "consumed"),
+            _energy_in(_at(step, "tres", "allocated")),
+            _energy_in(used.get("total")),
+        ),
     }
 
 
@@ -225,6 +239,18 @@ def _tres(entries: Any, is_usage: bool = False) -> str:
         else:
             texts.append(f"{name}={int(count)}{'M' if name == 'mem' and not is_usage else ''}")
     return ",".join(sorted(texts))
+
+
+def _energy_in(entries: Any) -> Any:
+    return next((entry.get("count") for entry in entries or () if entry["type"] == "energy"), None)
+
+
+def _joules(*readings: Any) -> str | None:
+    """The first that is known. Slurm adds up its marks for unknown over a step's nodes."""
+    for number in map(_number, readings):
+        if number and 0 < number < 2**63 and number % _NOT_SET and number % (_NOT_SET + 1):
+            return str(number)
+    return None
 
 
 def _duration(milliseconds: int) -> str:

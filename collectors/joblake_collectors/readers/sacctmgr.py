@@ -60,8 +60,8 @@ def _read_events(source: Source, options: ReadOptions) -> Iterator[Chunk]:
             "user_name": cells.get("user", "").partition("(")[0] or None,
         }
 
-    lines = _lines(source, _EVENT_NEEDS, f"event format={EVENT_FIELDS}")
-    yield listing.read_listing(lines, _EVENT_NEEDS, "slurm_node_events", event, "reason")
+    text = _text(source, _EVENT_NEEDS, f"event format={EVENT_FIELDS}")
+    yield listing.read_listing(text, _EVENT_NEEDS, "slurm_node_events", event, "reason")
 
 
 def _read_associations(source: Source, options: ReadOptions) -> Iterator[Chunk]:
@@ -74,17 +74,17 @@ def _read_associations(source: Source, options: ReadOptions) -> Iterator[Chunk]:
             **{column: cells.get(name) or None for column, name in _ASSOCIATION_COLUMNS.items()},
         }
 
-    lines = _lines(source, _ASSOCIATION_NEEDS, f"associations format={ASSOCIATION_FIELDS}")
-    yield listing.read_listing(lines, _ASSOCIATION_NEEDS, "slurm_associations", association)
+    text = _text(source, _ASSOCIATION_NEEDS, f"associations format={ASSOCIATION_FIELDS}")
+    yield listing.read_listing(text, _ASSOCIATION_NEEDS, "slurm_associations", association)
 
 
-def _lines(source: Source, needed: tuple[str, ...], what: str) -> Iterator[tuple[int, str]]:
+def _text(source: Source, needed: tuple[str, ...], what: str) -> str:
     if not listing.has_header(source.head(), needed):
         raise UnreadableFileError(
             "it has no parsable header, and sacctmgr's table cuts long names. Export again with: "
             f"SLURM_TIME_FORMAT=%s sacctmgr --parsable2 show {what}"
         )
-    return enumerate(source.text().split("\n"), 1)
+    return source.text()
 
 
 EVENTS_READER = Reader("sacctmgr-events", _recognises_events, _read_events, ends_lines=True)

@@ -10,7 +10,7 @@ from joblake_collectors.slurm import blocks, hostlists, scalars
 from joblake_collectors.streams import Source
 from joblake_collectors.tables import from_rows
 
-_OPENING = r"JobId=\d{1,10} (?:(?:Array|Het)\w+=\S+ )*JobName="
+_OPENING = r"JobId=\d{1,10} (?:\w+=\S+ ){0,8}?JobName="
 _NO_JOBS = b"No jobs in the system"
 # The name stands before this, and the other free text after the nodes.
 _AFTER_THE_NAME = re.compile(r"\sUserId=\S+\(\d+\) GroupId=")
@@ -24,7 +24,7 @@ def recognises(head: bytes, options: ReadOptions) -> bool:
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Chunk]:
-    records = list(blocks.records(source.text(), _OPENING))
+    records = list(blocks.records(source.text(), "JobId"))
     found: list[tuple[int, str, list[dict[str, Any]]]] = []
     chunk = Chunk(record_count=len(records))
     for number, text in records:
@@ -51,6 +51,8 @@ def _attempt(rows: list[dict[str, Any]]) -> tuple[Any, Any]:
 
 
 def _placements(text: str, options: ReadOptions) -> list[dict[str, Any]]:
+    if not re.match(_OPENING, text):
+        raise ValueError("the record does not begin with a JobId and a JobName")
     after_name, end = _AFTER_THE_NAME.search(text), text.rfind("MinCPUsNode=")
     if after_name is None or end < after_name.end():
         raise ValueError("the job has no UserId or no MinCPUsNode; the file may have been cut")

@@ -7,10 +7,14 @@ from typing import Any
 
 from joblake_collectors.reading import BadRecord, Chunk, Reader, ReadOptions
 from joblake_collectors.slurm import blocks, scalars
-from joblake_collectors.streams import Source
+from joblake_collectors.streams import CUT_LINE, Source
 from joblake_collectors.tables import from_rows
 
-_OPENING = r"NodeName=\S+ (?:Arch|CoresPerSocket)="
+# slurm.conf describes nodes too, but not what is allocated on them.
+_OPENING = r"NodeName=\S+(?:\s+\w+=\S*){0,8}?\s+CPU(?:Alloc|Tot)="
+# scontrol prints it after all that is read here.
+_CLOSING = "CfgTRES="
+_NEEDED = ("NodeName", "CPUTot", "Gres", "RealMemory", "ThreadsPerCore")
 _COUNTS = {
     "cpu_count": "CPUTot",
     "socket_count": "Sockets",
@@ -36,9 +40,17 @@ def recognises(head: bytes, options: ReadOptions) -> bool:
 
 def read(source: Source, options: ReadOptions) -> Iterator[Chunk]:
     chunk, rows = Chunk(), []
-    for number, text in blocks.records(source.text(), _OPENING):
+    whole = source.text()
+    records = list(blocks.records(whole, "NodeName"))
+    # A file that was trimmed by hand has no closing pairs, and shows a cut only by its open end.
+    has_closings = _CLOSING in whole
+    is_open = bool(whole.rpartition("\n")[2].strip())
+    for number, text in records:
         chunk.record_count += 1
         try:
+            is_last = number == records[-1][0]
+            if is_last and _CLOSING not in text and (is_open or has_closings):
+                raise ValueError(CUT_LINE if is_open else "the file ends within this node")
             place = {"record_number": number, "line_number": number, "record_text": text}
             rows.append(place | _node(blocks.pairs(text), options))
         except ValueError as error:
@@ -48,7 +60,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Chunk]:
 
 
 def _node(said: dict[str, str], options: ReadOptions) -> dict[str, Any]:
-    if missing := [n for n in ("CPUTot", "Gres", "RealMemory", "ThreadsPerCore") if n not in said]:
+    if missing := [name for name in _NEEDED if name not in said]:
         raise ValueError(f"the node has no {missing[0]}; the file may have been cut")
     times = [
         scalars.instant(name, said.get(name), options.timezone)

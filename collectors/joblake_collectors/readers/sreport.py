@@ -88,8 +88,9 @@ def _report(
             "resolution_seconds": seconds,
         }
 
-    lines = enumerate(text.split("\n"), first_line_number)
-    chunk = listing.read_listing(lines, _NEEDS, "slurm_usage", usage, "propername")
+    chunk = listing.read_listing(
+        text, _NEEDS, "slurm_usage", usage, "propername", first_line_number
+    )
     if chunk.bad_records:
         # Totals with a line missing would show as a fault of the lake.
         bad = chunk.bad_records[0]

@@ -42,7 +42,8 @@ def _has_record(head: bytes, options: ReadOptions) -> bool:
 def read(source: Source, options: ReadOptions) -> Iterator[Chunk]:
     headers = _headers(source.head())
     facts, kinds = _facts(headers), _kinds(headers)
-    for lines, numbers in numbered_lines(source):
+    # The last field is not read, so a cut line that has every field has lost nothing.
+    for lines, numbers, _ in numbered_lines(source):
         trimmed = pc.utf8_trim(lines, " \t\xa0\ufeff\x1a")
         is_record = pc.match_substring_regex(trimmed, "^[^;#]").to_numpy(zero_copy_only=False)
         if is_record.any():

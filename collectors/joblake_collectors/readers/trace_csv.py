@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from joblake_collectors.allocations import grids
 from joblake_collectors.readers import sacct_text
 from joblake_collectors.reading import Chunk, Reader, ReadOptions, UnreadableFileError
-from joblake_collectors.streams import Source, decode
+from joblake_collectors.streams import CUT_LINE, Source, decode
 from joblake_collectors.traces.cells import split_cells
 from joblake_collectors.traces.layouts import LAYOUTS
 from joblake_collectors.traces.lines import numbered_lines, with_trace_name
@@ -51,7 +51,7 @@ def opens_a_dump(lines_above: bytes, options: ReadOptions) -> bool:
 
 def read(source: Source, options: ReadOptions) -> Iterator[Chunk]:
     header = _checked(_find_header(source.head()))
-    for lines, numbers in numbered_lines(source):
+    for lines, numbers, is_unended in numbered_lines(source):
         is_record = _is_record(lines, header) & (numbers > header.line_number)
         if is_record.any():
             records = lines.filter(is_record)
@@ -61,6 +61,9 @@ def read(source: Source, options: ReadOptions) -> Iterator[Chunk]:
             cells.may_group_by_points = header.delimiter == ";"
             cells.require(next(name for name in _SUBMIT_COLUMNS if name in cells))
             columns = LAYOUTS[header.layout].columns(cells, options)
+            is_open = is_unended and not records[0].as_py().endswith('"')
+            if is_open and header.names[-1] in cells.read_names:
+                cells.refuse(0, CUT_LINE)
             yield cells.chunk(columns | {"layout": header.layout}, options)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from joblake_collectors import limits
 from joblake_collectors.reading import Chunk, Reader, ReadOptions, UnreadableFileError
-from joblake_collectors.streams import Source, decode
+from joblake_collectors.streams import CUT_LINE, Source, decode
 from joblake_collectors.xalt import exports, records
 from joblake_collectors.xalt.exports import Exported, Header, Names
 from joblake_collectors.xalt.records import KEPT_VARIABLES, Row, Rows, count, required_text, text
@@ -107,6 +107,8 @@ def _cells(exported: Exported) -> Row:
     may_be_shifted = found > expected and "cmdline" in exported.names[:-1]
     if found < expected or may_be_shifted or any(exported.cells[expected:]):
         raise ValueError(f"found {found} fields, expected {expected}. Export it with mysql --batch")
+    if exported.may_be_cut:
+        raise ValueError(CUT_LINE)
     cells: Row = {
         name: cell if cell is None or name == "cmdline" else decode(cell).strip()
         for name, cell in zip(exported.names, exported.cells, strict=False)

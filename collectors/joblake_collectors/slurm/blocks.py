@@ -3,20 +3,30 @@
 import re
 from collections.abc import Iterator
 
+_LINE_OF_PAIRS = re.compile(r"(?m)^[ \t]*[A-Z][\w/:]*=\S* +[A-Z][\w/:]*=")
+_MOST_LEADING_LINES = 40
+
 
 def starts_with_record(head: bytes, opening: str) -> bool:
-    """A few lines may come first, such as the command that was typed."""
-    return bool(re.match(rf"(?:[^\n]*\n){{0,5}}?{opening}".encode(), head[:4096]))
+    """A few lines may come first, such as the command that was typed, or the end of a record."""
+    lead = rf"(?:[^\n]*\n){{0,5}}?(?:[ \t]+\w+=[^\n]*\n|\n){{0,{_MOST_LEADING_LINES}}}?"
+    return bool(re.match(rf"{lead}[ \t]*{opening}".encode(), head[:4096]))
 
 
-def records(text: str, opening: str) -> Iterator[tuple[int, str]]:
-    """Each record that begins a line with the pattern `opening`, and the number of that line."""
-    starts = [found.start() for found in re.finditer(rf"(?m)^{opening}", text)]
+def records(text: str, first_name: str) -> Iterator[tuple[int, str]]:
+    """Each record, with the number of its first line.
+
+    Any line that begins with `first_name=` begins one, so that a record of an unforeseen shape
+    cannot hide in the one before it. Pairs above the first are a record that has lost its start.
+    """
+    starts = [found.start() for found in re.finditer(rf"(?m)^[ \t]*{first_name}=", text)]
+    if orphan := _LINE_OF_PAIRS.search(text, 0, starts[0] if starts else len(text)):
+        starts.insert(0, orphan.start())
     line_number, counted_to = 1, 0
     for start, end in zip(starts, [*starts[1:], len(text)], strict=False):
         line_number += text.count("\n", counted_to, start)
         counted_to = start
-        yield line_number, text[start:end].rstrip()
+        yield line_number, text[start:end].strip()
 
 
 def pairs(text: str) -> dict[str, str]:

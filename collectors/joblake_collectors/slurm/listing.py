@@ -2,11 +2,12 @@
 
 import csv
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
 from joblake_collectors.reading import BadRecord, Chunk
+from joblake_collectors.streams import CUT_LINE
 from joblake_collectors.tables import from_rows
 
 Cells = dict[str, str]
@@ -56,23 +57,33 @@ def is_table_with(head: bytes, *headings: str) -> bool:
 
 
 def read_listing(
-    numbered_lines: Iterator[tuple[int, str]],
+    text: str,
     needed: Collection[str],
     table: str,
     convert: Callable[[Cells], dict[str, Any] | None],
     free_text: str = "",
+    first_line_number: int = 1,
 ) -> Chunk:
     """`convert` gives a row, None for a line that is no record, or raises ValueError.
 
     `free_text` names the one column that may hold the delimiter.
     """
     chunk, rows, header = Chunk(), [], None
-    for number, line in numbered_lines:
+    lines = text.split("\n")
+    open_line_number = first_line_number + len(lines) - 1
+    for number, line in enumerate(lines, first_line_number):
         if found := header_of(line, needed):
+            if header is None:
+                _refuse_rows_above(found, lines[: number - first_line_number], number, chunk)
             header = found
         elif header and line.strip(' -"' + _DELIMITERS):
             try:
-                if (row := convert(_cells(header, line, free_text))) is None:
+                cells = _cells(header, line, free_text)
+                # With --parsable a delimiter closes the last value.
+                if number == open_line_number and header.names[-1]:
+                    raise ValueError(CUT_LINE)
+                if (row := convert(cells)) is None:
+                    chunk.passed_over_count += 1
                     continue
                 rows.append(row | {"record_number": number, "line_number": number})
                 rows[-1]["record_text"] = line
@@ -81,6 +92,15 @@ def read_listing(
             chunk.record_count += 1
     chunk.tables = {table: from_rows(table, rows)}
     return chunk
+
+
+def _refuse_rows_above(header: Header, lines: list[str], header_number: int, chunk: Chunk) -> None:
+    """A title has fewer values."""
+    for number, line in enumerate(lines, header_number - len(lines)):
+        values = line.split(header.delimiter)
+        if len(values) == len(header.names) and sum(bool(v.strip('" ')) for v in values) > 2:
+            chunk.bad_records.append(BadRecord(number, "the row stands above the header", line))
+            chunk.record_count += 1
 
 
 def _cells(header: Header, line: str, free_text: str) -> Cells:

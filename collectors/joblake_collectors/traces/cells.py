@@ -27,6 +27,7 @@ class Cells:
         self._columns, self._lines, self._numbers = columns, lines, numbers
         self._reasons: dict[int, str] = {}
         self.may_group_by_points = False
+        self.read_names = set[str]()
 
     def __contains__(self, name: str) -> bool:
         return name in self._columns
@@ -40,6 +41,7 @@ class Cells:
 
     def text(self, name: str) -> pa.Array:
         """Null where it is blank, and throughout if there is no such column."""
+        self.read_names.add(name)
         if name not in self._columns:
             return pa.nulls(len(self._lines), pa.string())
         values = pc.utf8_trim_whitespace(self._columns[name])
@@ -58,6 +60,7 @@ class Cells:
 
     def number(self, name: str) -> pa.Array:
         """Null where it is blank or negative, which is how traces say unknown."""
+        self.read_names.add(name)
         try:
             values = (self._columns[name] if name in self else self.text(name)).cast(pa.float64())
         except pa.ArrowInvalid:

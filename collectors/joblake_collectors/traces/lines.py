@@ -17,10 +17,12 @@ _NAMED_BY_FOLDER = "cluster_log"
 _SUFFIXES = re.compile(r"(\.(swf|csv|tsv|txt|json|gz|zst|bz2))+$", re.IGNORECASE)
 
 
-def numbered_lines(source: Source) -> Iterator[tuple[pa.Array, NDArray[np.int64]]]:
+def numbered_lines(source: Source) -> Iterator[tuple[pa.Array, NDArray[np.int64], bool]]:
+    """Blocks of lines. A last line without an end is a block of its own, and is marked."""
     count = 0
-    for block in source.line_blocks(lambda unfinished: None):
-        yield decode_array(block), np.arange(len(block)) + count + 1
+    unended: list[bytes] = []
+    for block in source.line_blocks(unended.append):
+        yield decode_array(block), np.arange(len(block)) + count + 1, bool(unended)
         count += len(block)
 
 

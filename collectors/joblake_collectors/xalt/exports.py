@@ -31,6 +31,7 @@ class Exported(NamedTuple):
     line_number: int
     names: Names
     cells: list[bytes | None] | None
+    may_be_cut: bool = False
 
 
 class Header(NamedTuple):
@@ -54,8 +55,12 @@ def find_header(head: bytes, is_wanted: Callable[[Names], bool]) -> Header | Non
     return None
 
 
-def _lines(source: Source) -> Iterator[tuple[int, bytes]]:
+def _lines(
+    source: Source, on_unended_line: Callable[[bytes], None] | None = None
+) -> Iterator[tuple[int, bytes]]:
     for first_line, passage in replace(source, bookmark={}).passages():
+        if on_unended_line and not passage.endswith(b"\n"):
+            on_unended_line(passage)
         yield from enumerate(passage.removesuffix(b"\n").split(b"\n"), first_line)
 
 
@@ -64,7 +69,8 @@ def _unescaped(cell: bytes) -> bytes:
 
 
 def table_rows(source: Source, header: Header) -> Iterator[Exported]:
-    lines = islice(_lines(source), header.line_count, None)
+    last_lines: list[bytes] = []
+    lines = islice(_lines(source, last_lines.append), header.line_count, None)
     for number, cells in _tabbed(lines) if header.is_escaped else _quoted(lines, header):
         if cells is None:
             yield Exported(number, header.names, None)
@@ -73,7 +79,11 @@ def table_rows(source: Source, header: Header) -> Iterator[Exported]:
         is_header = column_names([first])[0] == header.names[0] != ""
         if any(cell.strip(b" +-") for cell in cells) and not is_header:
             values = [None if cell.strip() in _NULLS else cell for cell in cells]
-            yield Exported(number, header.names, values)
+            # A quote or a delimiter closes the last value. Else a cut run_id would be another's.
+            may_be_cut = bool(last_lines and header.names[-1]) and (
+                header.is_escaped or not last_lines[0].endswith(b'"')
+            )
+            yield Exported(number, header.names, values, may_be_cut)
 
 
 def _tabbed(lines: Iterator[tuple[int, bytes]]) -> Iterator[tuple[int, list[bytes] | None]]:
