@@ -110,7 +110,8 @@ def _clusters(lake: Lake) -> Iterator[Check]:
         except SourceError as error:
             remedy = f"Check bin_dir and command_prefix in its [[slurm]] entry in {CONFIG_NAME}."
             yield Check("problem", f"{source.name}: {error}", remedy)
-        yield from _behind(source.name, pulled_until(commits, source), now, source.every_minutes)
+        until = pulled_until(commits, source, now)
+        yield from _behind(source.name, until, now, source.every_minutes)
 
 
 def _monitors(lake: Lake) -> Iterator[Check]:
@@ -119,7 +120,7 @@ def _monitors(lake: Lake) -> Iterator[Check]:
     for source in sources:
         end = int(time.time() - source.lag_minutes * 60)
         yield _probe(lake, source, end)
-        until = monitoring.pulled_until(commits, source)
+        until = monitoring.pulled_until(lake, commits, source, time.time())
         yield from _behind(source.full_name, until, end, source.every_minutes)
 
 

@@ -18,7 +18,7 @@ def chosen_monitors(
     return [
         source
         for source in sources
-        if kind in (None, source.kind) and (not wanted or _cluster_of(lake, source) in wanted)
+        if kind in (None, source.kind) and (not wanted or cluster_of(lake, source) in wanted)
     ]
 
 
@@ -26,7 +26,7 @@ def configured_clusters(lake: Lake) -> dict[str, set[str]]:
     """By each kind of source that has an entry. A server may be of no cluster, which is ""."""
     found = {"slurm": {source.cluster for source in lake.config.slurm}}
     for kind in MONITORING_KINDS:
-        found[kind] = {_cluster_of(lake, source) for source in chosen_monitors(lake, kind)}
+        found[kind] = {cluster_of(lake, source) for source in chosen_monitors(lake, kind)}
     return {kind: clusters for kind, clusters in found.items() if clusters}
 
 
@@ -49,5 +49,5 @@ def backfill_choice(
     return {kind: sorted(has & wanted) for kind, has in found.items() if has & wanted or not wanted}
 
 
-def _cluster_of(lake: Lake, source: MonitoringSource) -> str:
+def cluster_of(lake: Lake, source: MonitoringSource) -> str:
     return (source.cluster or lake.config.cluster or "").lower()

@@ -10,16 +10,16 @@ from joblake.lake.commits import Commit, read_commits
 from joblake.lake.layout import Lake
 from joblake.lake.locks import Lock
 from joblake.pulls.answers import Answers, failure, local_times, notice
+from joblake.pulls.choice import chosen_monitors, cluster_of
 from joblake.pulls.monitors import connect, read_options
 from joblake.pulls.portions import Fetched, Portions
 from joblake.pulls.sample_windows import (
     Window,
     due_for_recount,
-    missing_spans,
     records_of,
     stored_windows,
 )
-from joblake.pulls.windows import Clock, Span, is_due, span_of_days, wanted_since
+from joblake.pulls.windows import Clock, Span, gaps_in, is_due, span_of_days, wanted_since
 from joblake.settings.monitoring import MonitoringSource
 from joblake_collectors.sources.failures import AnswerTooLargeError, PartialAnswerError, SourceError
 from joblake_collectors.sources.monitor import Monitor
@@ -39,19 +39,36 @@ def pull_lock(lake: Lake) -> Lock:
     return Lock(lake.work / "monitoring.lock", lake.pull_lock.patience_seconds)
 
 
-def pulled_until(commits: Sequence[Commit], source: MonitoringSource) -> int | None:
-    return max((w.span.end for w in stored_windows(commits, source.full_name)), default=None)
+def _windows_of(
+    lake: Lake, commits: Sequence[Commit], source: MonitoringSource, now: float
+) -> list[Window]:
+    """Without those asked for while the clock was ahead."""
+    stored = stored_windows(commits, source.full_name, cluster_of(lake, source))
+    return [window for window in stored if window.asked_at <= now]
+
+
+def pulled_until(
+    lake: Lake, commits: Sequence[Commit], source: MonitoringSource, now: float
+) -> int | None:
+    return max((w.span.end for w in _windows_of(lake, commits, source, now)), default=None)
+
+
+def _first_asked_at(
+    lake: Lake, commits: Sequence[Commit], source: MonitoringSource, now: int
+) -> int:
+    """Also under an earlier cluster, so that correcting it fetches the same time again."""
+    others = {other.full_name for other in chosen_monitors(lake)} - {source.full_name}
+    pulls = (file.pull for commit in commits for file in commit.files if file.pull)
+    own = (pull for pull in pulls if pull.source not in others and source.has_had(pull.source))
+    return min([now, *(pull.asked_at for pull in own if not pull.is_backfill)])
 
 
 def due_sources(
     lake: Lake, sources: Sequence[MonitoringSource], now: float
 ) -> list[MonitoringSource]:
     commits = read_commits(lake) if sources else []
-    return [
-        s
-        for s in sources
-        if is_due(now - s.lag_minutes * 60 - (pulled_until(commits, s) or 0), s.every_minutes)
-    ]
+    ends = ((s, pulled_until(lake, commits, s, now) or 0) for s in sources)
+    return [s for s, end in ends if is_due(now - s.lag_minutes * 60 - end, s.every_minutes)]
 
 
 def pull(
@@ -91,7 +108,9 @@ class _SourcePull:
         self._clock, self._days, self._zone = clock, days, lake.config.timezone
         self._portions = Portions(monitor, answers, source.window_minutes * 60)
         # A backfill goes by nothing that the lake has.
-        self._stored = [] if days else stored_windows(read_commits(lake), source.full_name)
+        commits, self._now = [] if days else read_commits(lake), int(clock())
+        self._stored = _windows_of(lake, commits, source, self._now)
+        self._first_asked_at = _first_asked_at(lake, commits, source, self._now)
         self._sampled_until = max((w.span.end for w in self._stored if w.sample_count), default=0)
         # Empty windows after the last sample. Recording them would make a wrong setting, or
         # writers that have not yet sent their backlog, into a gap that is never filled.
@@ -99,8 +118,8 @@ class _SourcePull:
         self._partial: list[tuple[Span, PartialAnswerError]] = []
 
     def run(self) -> Iterator[Outcome]:
-        now = int(self._clock())
-        for span in missing_spans(self._stored, self._wanted(now), now):
+        now = self._now
+        for span in gaps_in(self._wanted(now), (window.span for window in self._stored)):
             yield from self._pull(span)
         late_seconds = [round(hours * 3600) for hours in self._source.late_hours]
         for window in due_for_recount(self._stored, late_seconds, now):
@@ -113,8 +132,7 @@ class _SourcePull:
         if self._days:
             return span_of_days(*self._days, end, self._zone)
         # Counted from the first pull's time, since it may have left out its first windows.
-        first_at = min((w.asked_at for w in self._stored if not w.is_backfill), default=now)
-        return Span(wanted_since(self._source.since, (), min(first_at, now), self._zone), end)
+        return Span(wanted_since(self._source.since, (), self._first_asked_at, self._zone), end)
 
     def _pull(self, span: Span, known: Window | None = None) -> Iterator[Outcome]:
         while span.start < span.end:

@@ -30,10 +30,14 @@ def records_of(window: Window, source_name: str, part_count: int) -> list[Pull]:
     return [Pull(source_name, subject, *facts) for subject in (parts if parts[1:] else ["samples"])]
 
 
-def stored_windows(commits: Iterable[Commit], source_name: str) -> list[Window]:
-    """A window's parts may be in several batches, and a crash may have come between them."""
+def stored_windows(commits: Iterable[Commit], source_name: str, cluster: str) -> list[Window]:
+    """Samples stored under another cluster match none of this one's jobs, and do not count.
+
+    A window's parts may be in several batches, and a crash may have come between them.
+    """
     parts: dict[tuple[Window, int], set[str]] = defaultdict(set)
-    for pull in (file.pull for commit in commits for file in commit.files):
+    files = (file for commit in commits for file in commit.files)
+    for pull in (f.pull for f in files if f.options.get("cluster", "").lower() == cluster):
         if pull and pull.source == source_name and (named := _SUBJECT.fullmatch(pull.subject)):
             span, count = Span(pull.start or 0, pull.end or 0), int(pull.fingerprint or 0)
             window = Window(span, pull.asked_at, count, pull.is_backfill)
@@ -46,16 +50,11 @@ def first_window(span: Span, seconds: int) -> Span:
     return Span(span.start, min(span.end, (span.start // seconds + 1) * seconds))
 
 
-def missing_spans(stored: Sequence[Window], wanted: Span, now: int) -> list[Span]:
-    # What was asked while the clock was ahead had not happened yet.
-    return gaps_in(wanted, (window.span for window in stored if window.asked_at <= now))
-
-
 def due_for_recount(
     stored: Sequence[Window], late_seconds: Sequence[int], now: int
 ) -> Iterator[Window]:
     """Those that have not been looked at since one of `late_seconds` passed after their end."""
-    latest = {window.span: window for window in sorted(stored) if window.asked_at <= now}
+    latest = {window.span: window for window in sorted(stored)}
     if not latest:
         return
     whole = Span(min(span.start for span in latest), now)

@@ -54,13 +54,19 @@ def connect(lake: Lake, source: SlurmSource) -> Slurm:
     )
 
 
-def pulls_of(commits: Sequence[Commit], source: SlurmSource, subject: str) -> list[Pull]:
+def pulls_of(
+    commits: Sequence[Commit], source: SlurmSource, subject: str, now: float
+) -> list[Pull]:
+    """Without those made while the clock was ahead."""
     pulls = (file.pull for commit in commits for file in commit.files if file.pull)
-    return [pull for pull in pulls if (pull.source, pull.subject) == (source.name, subject)]
+    wanted = (source.name, subject)
+    return [
+        pull for pull in pulls if (pull.source, pull.subject) == wanted and pull.asked_at <= now
+    ]
 
 
-def pulled_until(commits: Sequence[Commit], source: SlurmSource) -> int | None:
-    return max((pull.end or 0 for pull in pulls_of(commits, source, JOBS)), default=None)
+def pulled_until(commits: Sequence[Commit], source: SlurmSource, now: float) -> int | None:
+    return max((pull.end or 0 for pull in pulls_of(commits, source, JOBS, now)), default=None)
 
 
 def due_clusters(lake: Lake, now: float) -> list[str]:
@@ -68,7 +74,7 @@ def due_clusters(lake: Lake, now: float) -> list[str]:
     return [
         source.cluster
         for source in lake.config.slurm
-        if is_due(now - (pulled_until(commits, source) or 0), source.every_minutes)
+        if is_due(now - (pulled_until(commits, source, now) or 0), source.every_minutes)
     ]
 
 
@@ -158,7 +164,7 @@ class _ClusterPull:
         if self._days:
             days = days_of(span_of_days(*self._days, now, self._zone), self._zone)
             return [Span(day.start, min(day.end, now)) for day in days]
-        pulls = pulls_of(self._commits, self._source, JOBS)
+        pulls = pulls_of(self._commits, self._source, JOBS, now)
         late_seconds = [round(hours * _HOUR) for hours in self._source.late_hours]
         starts = (pull.start for pull in pulls if pull.start and not pull.is_backfill)
         since = wanted_since(self._source.since, starts, now, self._zone)
@@ -188,7 +194,7 @@ class _ClusterPull:
 
     def _vanished_jobs(self) -> None:
         with self._lake.readers.joined():
-            raw_ids = vanished_job_ids(self._lake, self._source.name)
+            raw_ids = vanished_job_ids(self._lake, self._source.name, self._now())
         for first in range(0, len(raw_ids), _IDS_AT_ONCE):
             record = self._record("jobs by id")
             some = raw_ids[first : first + _IDS_AT_ONCE]
@@ -199,7 +205,7 @@ class _ClusterPull:
         """Few enough to ask for at once. They resume by their own records, if they failed."""
         if not spans:
             return
-        earlier = pulls_of(self._commits, self._source, "node events")
+        earlier = pulls_of(self._commits, self._source, "node events", self._now())
         reached = max((pull.end for pull in earlier if pull.end), default=spans[0].start)
         span = Span(spans[0].start if self._days else min(spans[0].start, reached), spans[-1].end)
         record = self._record("node events", span)
@@ -241,7 +247,7 @@ class _ClusterPull:
             for table in chunk.tables.values()
             for row in table.to_pylist()
         )
-        earlier = pulls_of(self._commits, self._source, subject)
+        earlier = pulls_of(self._commits, self._source, subject, record.asked_at)
         last = max(earlier, key=lambda pull: pull.asked_at, default=None)
         if last is None or last.fingerprint != short_hash(facts):
             self._answers.keep(path, format, replace(record, fingerprint=short_hash(facts)))

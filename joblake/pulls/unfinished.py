@@ -3,6 +3,7 @@
 A job that was running in one window is in the next, running or ended. It is in neither if its
 end reached the database late, or was set by `sacctmgr show runawayjobs`, which dates it back.
 Nor is a job that was held while it waited, so that is asked for until it is released or cancelled.
+An end in the future is no end yet: whoever mends it dates it back too.
 """
 
 import duckdb
@@ -15,13 +16,15 @@ from joblake.warehouse.sources import part_literal
 _RECENT_PULL_COUNT = 12
 
 
-def vanished_job_ids(lake: Lake, source_name: str) -> list[int]:
+def vanished_job_ids(lake: Lake, source_name: str, now: int) -> list[int]:
     """Raw ids that an earlier pull saw unfinished, and that the newest window does not have."""
     pulled = [
         (file.pull, file.file_id, commit)
         for commit in read_commits(lake)
         for file in commit.files
         if file.pull and file.pull.source == source_name and file.format == "sacct"
+        # Not those made while the clock was ahead.
+        if file.pull.asked_at <= now
     ]
     ends = sorted(pull.end for pull, _, _ in pulled if pull.end)
     if not ends:
@@ -39,12 +42,12 @@ def vanished_job_ids(lake: Lake, source_name: str) -> list[int]:
         from read_parquet([{", ".join(paths)}], union_by_name = true, hive_partitioning = false)
         where file_id in $recent and not contains(job_id, '[')
         group by job_id_raw, submitted_at
-        having count(ended_at) = 0 and not bool_or(file_id in $newest)
+        having count(*) filter (epoch(ended_at) <= $now) = 0 and not bool_or(file_id in $newest)
         order by job_id_raw
     """
     newest = [
         file_id for pull, file_id, _ in recent if (pull.end, pull.asked_at) == (ends[-1], newest_at)
     ]
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
-        parameters = {"recent": [file_id for _, file_id, _ in recent], "newest": newest}
+        parameters = {"recent": [file_id for _, file_id, _ in recent], "newest": newest, "now": now}
         return [raw_id for (raw_id,) in connection.execute(query, parameters).fetchall()]

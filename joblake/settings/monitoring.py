@@ -110,6 +110,12 @@ class MonitoringSource(Section):
         """What the commit records know it by."""
         return f"{self.kind}:{self.short_name}"
 
+    def has_had(self, full_name: str) -> bool:
+        """Whether it has that name, or would have with another cluster."""
+        if self.name:
+            return full_name == self.full_name
+        return f"{full_name}@".startswith(f"{self.kind}:{self._place()}@")
+
     def _place(self) -> str:
         return self.url.partition("://")[2]
 

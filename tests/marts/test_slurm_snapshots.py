@@ -216,7 +216,7 @@ def test_each_record_of_a_resized_job_has_the_nodes_of_its_own_time(site):
 def test_a_held_job_is_asked_for_until_it_ends(site):
     def window(text, hour):
         pulled(site, text, DAY + hour * HOUR, start=DAY, end=DAY + hour * HOUR)
-        return vanished_job_ids(site.lake, "slurm:main")
+        return vanished_job_ids(site.lake, "slurm:main", DAY + hour * HOUR)
 
     other = job(2, JobIDRaw=2)
     waiting = job(1, JobIDRaw=1, State="PENDING", Start="Unknown", End="Unknown")

@@ -106,7 +106,7 @@ def pull_until(lake, end, **options):
 
 def windows(lake):
     """In hours from START."""
-    stored = stored_windows(read_commits(lake), chosen_monitors(lake)[0].full_name)
+    stored = stored_windows(read_commits(lake), chosen_monitors(lake)[0].full_name, "main")
     return [tuple((moment - START) / HOUR for moment in window.span) for window in stored]
 
 

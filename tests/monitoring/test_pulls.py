@@ -7,6 +7,7 @@ import time
 import pytest
 
 from joblake.lake.commits import read_commits
+from joblake.lake.layout import CONFIG_NAME, Lake
 from joblake.pulls.choice import chosen_monitors
 from joblake.pulls.monitoring import due_sources, pull
 from joblake_collectors.sources import monitor
@@ -24,6 +25,7 @@ from tests.monitoring.planted import (
     raw,
     windows,
 )
+from tests.site import dump, job
 
 SIGN_ON = {"username": servers.USER, "password_env": "MONITOR_PASSWORD"}
 WITH_INFLUXDB3 = pytest.mark.parametrize(
@@ -253,6 +255,59 @@ def test_a_mapping_adds_metrics_and_the_entrys_cluster_beats_a_label(source, tmp
     assert pull_until(lake, int(time.time())) == []
     columns = "distinct cluster, memory_total_bytes, memory_free_bytes"
     assert raw(lake, "memory_samples", columns) == [("gpu", 2**36, 5120)]
+
+
+def test_far_dates_move_no_window(influxdb, tmp_path):
+    def points(*seconds):
+        influxdb.write([f"mem,host=a total=1i {second}000000000" for second in seconds], "far")
+
+    in_2000, in_2099 = 946_684_800, 4_070_908_800
+    points(in_2000, START + 600, in_2099)
+    settings = {"database": "far", "since": None, "window_minutes": 1440, **SIGN_ON}
+    lake = lake_with(tmp_path, entry("influxdb", influxdb.url, **settings))
+    # Nor does a pull made while the clock said 2099.
+    assert pull_until(lake, in_2099 + HOUR) == []
+    assert pull_until(lake, START + HOUR) == []
+    assert [span for span in windows(lake) if span[0] < 24] == [(-7 * 24, 0), (0, 1)]
+    assert due_sources(lake, chosen_monitors(lake), START + 1.5 * HOUR) == []
+    pull_until(lake, START + 2 * HOUR)
+    points(START + HOUR + 600)
+    pull_until(lake, START + 2 * HOUR + 60)
+    assert raw(lake, "memory_samples", "epoch(sampled_at)") == [
+        (START + 600,),
+        (START + HOUR + 600,),
+        (in_2099,),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "days_later"),
+    [
+        ({"cluster": "typo"}, {"cluster": "main"}, 30),
+        ({"cluster": "typo", "name": "a"}, {"cluster": "main", "name": "a"}, 30),
+        ({"name": "a"}, {"name": "b"}, 1),
+    ],
+)
+def test_a_job_has_its_samples_once_after_an_entry_is_edited(
+    prometheus, new_site, before, after, days_later
+):
+    def entry_with(settings):
+        common = {"since": None, "window_minutes": 1440, "match": {"gpu": "0"}}
+        return entry("prometheus", prometheus.url, **common, **settings)
+
+    site = new_site(settings=entry_with(before))
+    assert pull_until(site.lake, END) == []
+    config = site.lake.root / CONFIG_NAME
+    config.write_text(config.read_text().replace(entry_with(before), entry_with(after)))
+    site.lake = Lake.open(site.lake.root)
+    assert pull_until(site.lake, END + days_later * planted.DAY) == []
+    held = {"NodeList": "gpu01", "AllocTRES": "cpu=1,gres/gpu=1,node=1"}
+    site.add(dump(job(1, day=planted.FIRST_DAY, **held)))
+    busy = [second % 101 for second in range(HOUR)]
+    assert site.values(
+        "select sample_count, mean_value from fct_job_metrics "
+        "where metric = 'gpu_utilization_ratio'"
+    ) == [(HOUR, pytest.approx(sum(busy) / HOUR / 100, abs=1e-3))]
 
 
 def test_a_counter_too_large_for_a_float_is_exact(influxdb, tmp_path):

@@ -1,6 +1,6 @@
 """Which windows of samples are due, worked out by hand."""
 
-from joblake.pulls.sample_windows import Window, due_for_recount, missing_spans
+from joblake.pulls.sample_windows import Window, due_for_recount
 from joblake.pulls.windows import Span
 
 LATE = [100, 1000]
@@ -24,8 +24,3 @@ def test_a_window_first_pulled_long_after_its_end_is_never_counted():
 def test_a_window_pulled_again_in_halves_is_counted_in_halves():
     stored = [Window(Span(0, 10), 15, 7), Window(Span(0, 5), 120, 4), Window(Span(5, 10), 120, 5)]
     assert (recounts(stored, 500), recounts(stored, 1010)) == ([], [(0, 5), (5, 10)])
-
-
-def test_a_window_pulled_while_the_clock_was_ahead_does_not_count():
-    stored = [Window(Span(0, 10), 15, 7), Window(Span(10, 90), 95, 7)]
-    assert missing_spans(stored, Span(0, 45), now=50) == [(10, 45)]

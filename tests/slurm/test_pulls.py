@@ -4,6 +4,8 @@ Jobs are moved into the past, or hidden for a while, in Slurm's own job table.
 """
 
 import json
+import re
+import shutil
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -14,13 +16,24 @@ from joblake.doctor import examine
 from joblake.lake.commits import read_commits
 from joblake.lake.layout import Lake
 from joblake.pulls.slurm import due_clusters, pull
+from joblake_collectors.sacct.fields import EXPORT_COMMAND
+from joblake_collectors.sources.failures import SourceError
+from joblake_collectors.sources.slurm import Slurm
 from joblake_dagster.home import open_instance
-from tests.site import joblake
+from tests.site import CHECKOUT, joblake
 from tests.slurm.cluster import Lab
 
 HOUR, DAY = 3600, 86_400
 # Noon two days ago, so that no test depends on the hour at which it runs.
 NOON = int(time.time()) // DAY * DAY - 2 * DAY + 12 * HOUR
+TEN_YEARS = 3650 * DAY
+UNLIMITED = 2**32 - 1
+UNITS = CHECKOUT / "deploy" / "systemd"
+# By systemd.exec(5), each of these sets no_new_privs in a unit that has User=.
+NO_NEW_PRIVILEGES = """NoNewPrivileges DynamicUser LockPersonality MemoryDenyWriteExecute
+    PrivateDevices ProtectClock ProtectHostname ProtectKernelLogs ProtectKernelModules
+    ProtectKernelTunables RestrictAddressFamilies RestrictNamespaces RestrictRealtime
+    RestrictSUIDSGID SystemCallArchitectures SystemCallFilter SystemCallLog""".split()
 
 
 @pytest.fixture(scope="module")
@@ -116,6 +129,38 @@ def test_a_runaway_job_is_followed_until_someone_mends_it(lab, new_site):
     ]
 
 
+def test_far_dates_move_no_window_and_a_mended_end_is_fetched(lab, new_site):
+    site, years_ago = new_site(settings=lab.settings()), NOON - 3 * 365 * DAY
+    move(lab, 1, years_ago, 0, timelimit=UNLIMITED)
+    move(lab, 2, NOON - DAY, NOON + TEN_YEARS)
+    assert pull_at(site, NOON + 2 * HOUR) == []
+    assert (windows(site)[0][0], job_ids(site)) == (NOON - 12 * HOUR - 7 * DAY, ["1", "2", "3"])
+    assert due_clusters(site.lake, NOON + 2.5 * HOUR) == []
+    move(lab, 2, NOON - DAY, NOON - DAY + HOUR)
+    assert pull_at(site, NOON + 3 * HOUR) == []
+    assert windows(site, NOON + 3 * HOUR) == [(NOON + 2 * HOUR - 600, NOON + 3 * HOUR)]
+    ends = "select distinct epoch(ended_at) from raw.slurm_jobs where job_id = '2' order by all"
+    assert site.values(ends) == [(NOON - DAY + HOUR,), (NOON + TEN_YEARS,)]
+
+
+def test_a_pull_made_while_the_clock_was_ahead_is_no_bookmark(lab, new_site):
+    site, long_ago = new_site(settings=lab.settings()), NOON - 40 * DAY
+    pull_at(site, NOON + TEN_YEARS)
+    move(lab, 1, long_ago, 0, timelimit=60)
+    assert (pull_at(site, NOON + 2 * HOUR), job_ids(site)) == ([], ["1", "2", "3"])
+    assert due_clusters(site.lake, NOON + 2.5 * HOUR) == []
+    move(lab, 1, long_ago, long_ago + 60)
+    pull_at(site, NOON + 3 * HOUR)
+    assert site.values("select state from fct_jobs where job_id = '1'") == [("COMPLETED",)]
+
+
+def test_a_pull_asks_for_every_field_of_the_documented_export(lab, tmp_path):
+    Slurm("demo", "UTC", lab.prefix).jobs(tmp_path / "pulled", NOON, NOON + HOUR, False)
+    pulled = (tmp_path / "pulled").read_text().splitlines()[0].split("@")[::2]
+    exported = lab.run(f"env {EXPORT_COMMAND}").splitlines()[0].split("|")
+    assert {*exported, "Reason", "ConsumedEnergyRaw", "TRESUsageOutTot"} - {*pulled} == set()
+
+
 def test_an_outage_keeps_what_was_pulled_and_the_next_pull_goes_on(lab, new_site, tmp_path):
     # The real sacct, sent to a port on which no slurmdbd listens, for the last two days.
     config = (lab.folder / "etc" / "slurm.conf").read_text()
@@ -150,6 +195,48 @@ def test_commands_pass_whole_through_a_shell_as_behind_ssh(lab, new_site, tmp_pa
         settings=lab.settings(command_prefix=through(lab, tmp_path, 'set -- sh -c "$*"'))
     )
     assert (pull_at(site, NOON + 2 * HOUR), job_ids(site)) == ([], ["1", "2", "3"])
+
+
+def under(lab, unit):
+    """The documented sudo prefix, run by bob in the confinement that systemd gives the unit."""
+    if not shutil.which("sudo"):
+        pytest.skip("needs sudo, which .ci/run installs")
+    guide = (CHECKOUT / "docs" / "guides" / "slurm.md").read_text()
+    rule = re.search(r"(?m)^joblake,joblake-watch (.*)", guide)[1].replace("(slurm)", "(root)")
+    (lab.folder / "sudoers").write_text(f"bob {rule}\n")
+    (lab.folder / "sudoers").chmod(0o440)
+    # The lab's users have no line in /etc/shadow, where "x" would send sudo.
+    users = (lab.folder / "passwd").read_text()
+    (lab.folder / "sudo-passwd").write_text(users.replace("bob:x:", "bob:*:"))
+    said = dict(re.findall(r"(?m)^(\w+)=(.*)", unit))
+    read_only = {"full": "/usr /etc", "strict": "/ /run /srv"}[said["ProtectSystem"]]
+    (lab.folder / "confine").write_text(f"""
+        set -e
+        mount --bind /srv/sudoers /etc/sudoers
+        mount --bind /srv/sudo-passwd /etc/passwd
+        for folder in {read_only}; do
+            mountpoint -q $folder || mount --rbind $folder $folder
+            mount -o remount,bind,ro $folder
+        done
+        exec "$@"
+    """)
+    flag = ["--no-new-privs"] if {*said} & {*NO_NEW_PRIVILEGES} else []
+    return [
+        *(*lab.prefix, "unshare", "--mount", "sh", "/srv/confine"),
+        *("setpriv", "--reuid=bob", "--regid=hpc", "--clear-groups", *flag),
+        *("sudo", "-n", "-u", "root"),
+    ]
+
+
+@pytest.mark.parametrize("name", ["joblake-ui", "joblake-watch"])
+def test_the_sudo_prefix_works_under_the_units_that_ask_slurm(lab, tmp_path, name):
+    unit = (UNITS / f"{name}.service").read_text()
+    slurm = Slurm("demo", "UTC", under(lab, unit), retries=0)
+    slurm.check_access()
+    slurm.jobs(tmp_path / "jobs", NOON, NOON + HOUR, False)
+    assert "alice" in (tmp_path / "jobs").read_text(), "bob alone may not see her jobs"
+    with pytest.raises(SourceError, match="no new privileges"):
+        Slurm("demo", "UTC", under(lab, f"{unit}NoNewPrivileges=yes"), retries=0).check_access()
 
 
 def test_a_controller_that_is_down_does_not_stop_accounting(lab, new_site, tmp_path):
