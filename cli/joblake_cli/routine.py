@@ -159,6 +159,18 @@ def _report(copied: "Copied", target: Path) -> None:
             f"({size(copied.copied_bytes)}) were copied now."
         ]
     )
+    if unknown := copied.unknown:
+        more = f" and {len(unknown) - 1:,} more" if unknown[1:] else ""
+        tell(
+            f"the lake does not have {unknown[0]}{more}. Such files stay, since an older release "
+            "may not have made them. Delete those that you do not want",
+            "warning",
+        )
+    if copied.in_the_way:
+        raise JoblakeError(
+            f"no backup of this lake made {', '.join(map(str, copied.in_the_way))}, so the lake's "
+            "files of those names were left out. All the rest was copied. Move those away."
+        )
     if copied.unreadable:
         raise JoblakeError(
             f"this user may not read {', '.join(map(str, copied.unreadable))}. All the rest was "

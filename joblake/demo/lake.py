@@ -21,6 +21,12 @@ def make_demo_lake(root: Path, seed: int, days: int) -> Lake:
     """A lake with the synthetic files in its inbox. Making the same one again changes nothing."""
     mark = f"joblake demo --seed {seed} --days {days} made up everything in this lake.\n"
     if not is_lake(root):
+        # `init` would take these over, but the demo writes its own in their place.
+        if others := [*root.glob(CONFIG_NAME), *root.glob("inbox/*")]:
+            raise JoblakeError(
+                f"{root} holds other files, such as {min(others).relative_to(root)}. Name a new "
+                "folder: joblake demo --lake demo-lake"
+            )
         Lake.create(root, TIMEZONE)
         durable.write_text(
             root / CONFIG_NAME, commented_config(TIMEZONE, None) + SETTINGS + _SOURCES

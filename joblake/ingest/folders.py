@@ -14,6 +14,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from joblake.ingest import growth
@@ -207,6 +208,12 @@ def _scan(lake: Lake) -> Iterator[Arrival]:
                 )
                 facts = map(str, (path, status.st_size, status.st_mtime_ns, settings))
                 yield Arrival(given, status.st_mtime, short_hash(facts), status.st_mtime + lifetime)
+
+
+def collected_paths(lake: Lake) -> Iterator[tuple[str, Path]]:
+    """Each collected file that is still there, with the hash of what it became part of."""
+    seen = _seen(lake)
+    return ((seen[f.signature], f.input.path) for f in _scan(lake) if f.signature in seen)
 
 
 def _seen(lake: Lake) -> dict[str, str]:

@@ -24,7 +24,8 @@ class Withheld:
         for gone in (one for commit in commits for one in commit.retractions if one.is_withheld):
             if gone.file.is_bare_header:
                 continue
-            self._by_content[gone.file.content_sha256].append(gone)
+            for content_sha256 in (gone.file.content_sha256, *gone.member_sha256s):
+                self._by_content[content_sha256].append(gone)
             if span := gone.file.span:
                 self._growing[gone.file.name, span.lead_sha256, repr(gone.file.options)] = gone
 

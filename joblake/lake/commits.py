@@ -121,6 +121,8 @@ class Retraction:
     retracted_at: str
     is_withheld: bool
     sample_paths: list[str]
+    # If it was joined from small files, of those that still lay in a source's folder.
+    member_sha256s: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

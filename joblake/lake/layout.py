@@ -65,9 +65,7 @@ class Lake:
             raise JoblakeError(f"{error}.") from None
         root.mkdir(parents=True, exist_ok=True)
         # Making it private would lock others out of a folder that has other uses.
-        if strangers := [
-            p.name for p in root.iterdir() if p.name not in (*_FOLDERS, CONFIG_NAME, "lost+found")
-        ]:
+        if strangers := _strangers(root):
             raise JoblakeError(
                 f"{root} holds other files, such as {min(strangers)}. Name a new or empty folder "
                 "with --lake."
@@ -175,6 +173,14 @@ class Lake:
     def _lock(self, name: str, patience_seconds: float) -> Lock:
         self.make_folders()
         return Lock(self.work / f"{name}.lock", patience_seconds)
+
+
+def _strangers(root: Path) -> list[str]:
+    """A folder that merely has the name of one that a lake cleans out is someone else's too."""
+    found = [p for p in root.iterdir() if p.name not in (*_FOLDERS, CONFIG_NAME, "lost+found")]
+    if not (root / "raw" / "commits").is_dir():
+        found += (path for name in set(_FOLDERS) - {"inbox"} for path in root.glob(f"{name}/*"))
+    return [str(path.relative_to(root)) for path in found]
 
 
 def _has_acl(path: Path) -> bool:

@@ -20,6 +20,7 @@ import pyarrow.parquet as pq
 from joblake.errors import JoblakeError
 from joblake.lake import durable
 from joblake.lake.commits import Commit, current_records, read_records, sha256_of, write_packed
+from joblake.lake.contents import data_files
 from joblake.lake.layout import Lake
 from joblake.lake.parquet import tables_in, widest, write_tables
 
@@ -257,8 +258,8 @@ def _doom(lake: Lake, paths: set[str]) -> None:
 def unnamed_files(lake: Lake, commits: Iterable[Commit]) -> list[Path]:
     """What a crash left, or what belonged to a record that has been lost or deleted."""
     named = {lake.root / part["path"] for _, _, part in stored_parts(commits)}
-    found = [*lake.raw.rglob("*.parquet"), *lake.quarantine.glob("*.jsonl")]
-    return sorted(set(found) - named)
+    found = (path for path in data_files(lake.root) if path.suffix in (".parquet", ".jsonl"))
+    return sorted({path for path in found if lake.root / "rollups" not in path.parents} - named)
 
 
 def sweep(

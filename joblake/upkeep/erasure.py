@@ -187,7 +187,8 @@ def _remove_copies(lake: Lake) -> None:
     with Lock(exports / ".export.lock", patience_seconds=3600).held():
         for path in sorted(exports.iterdir()):
             if path.is_symlink():
-                path.unlink()
+                if is_export_folder(str(path.readlink())):
+                    path.unlink()
             elif is_export_folder(path.name):
                 shutil.rmtree(path)
 

@@ -23,7 +23,8 @@ Step = Callable[[Path, Path], Iterable[str]]
 # By the version that each leads from.
 STEPS: Mapping[int, Step] = {}
 
-_FOLDER, _FILES, _REMOVALS = "migration", "files", "removals.json"
+# It is deleted whole, so its name is none that a site would give to a folder of its own.
+_FOLDER, _FILES, _REMOVALS = ".joblake-migration", "files", "removals.json"
 # In the order in which others take them.
 _LOCKS = ("pull", "monitoring", "coldfront", "build", "commit")
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -10,7 +11,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from joblake.errors import JoblakeError
-from joblake.lake.commits import Commit, FileRecord, Retraction
+from joblake.ingest.folders import collected_paths
+from joblake.lake.commits import Commit, FileRecord, Retraction, sha256_of
 from joblake.lake.layout import Lake
 from joblake.lake.rewrite import QUARANTINE, Part, Rewrite, rewriting
 from joblake.upkeep.inventory import Entry, entries
@@ -71,23 +73,23 @@ def retract(
             raise JoblakeError("the lake has changed meanwhile. Run the command again.")
         check_takes_no_more(fresh, drops_mixed_days, drops_companions)
         _drop_days(rewrite, fresh.mixed_days)
-        file_ids = fresh.file_ids
+        file_ids, members = fresh.file_ids, _members(lake, fresh.files)
         for commit in commits:
-            if going := [file for file in commit.files if file.file_id in file_ids]:
-                paths = _take_samples_out(
-                    rewrite, commit, fresh.sample_rows[commit.batch_id], going
-                )
-                _take_records_out(rewrite, commit, going)
-                gone = [
-                    # Once is enough for the paths, which are the batch's.
-                    Retraction(file, now.isoformat(), file.file_id in wanted, [] if at else paths)
-                    for at, file in enumerate(going)
-                ]
-                rewrite.commits[commit.batch_id] = replace(
-                    rewrite.commits[commit.batch_id],
-                    files=[file for file in commit.files if file.file_id not in file_ids],
-                    retractions=[*commit.retractions, *gone],
-                )
+            if not (going := [file for file in commit.files if file.file_id in file_ids]):
+                continue
+            paths = _take_samples_out(rewrite, commit, fresh.sample_rows[commit.batch_id], going)
+            _take_records_out(rewrite, commit, going)
+            gone = [
+                Retraction(f, now.isoformat(), f.file_id in wanted, [], members[f.content_sha256])
+                for f in going
+            ]
+            # Once is enough for the paths, which are the batch's.
+            gone[0] = replace(gone[0], sample_paths=paths)
+            rewrite.commits[commit.batch_id] = replace(
+                rewrite.commits[commit.batch_id],
+                files=[file for file in commit.files if file.file_id not in file_ids],
+                retractions=[*commit.retractions, *gone],
+            )
         _forget_mendings(rewrite, file_ids)
         rewrite.commit()
 
@@ -108,6 +110,17 @@ def check_takes_no_more(plan: Plan, drops_mixed_days: bool, drops_companions: bo
             "told from those of other files. With --drop-expired-days, all sums of those days go "
             "too."
         )
+
+
+def _members(lake: Lake, files: list[Entry]) -> dict[str, list[str]]:
+    """The hashes of the small files that a run had joined. Only work/ knows which those were."""
+    joined = {one.file.content_sha256 for one in files if not (one.file.path or one.file.pull)}
+    members = defaultdict(list)
+    for content_sha256, path in collected_paths(lake) if joined else ():
+        if content_sha256 in joined:
+            with suppress(OSError):
+                members[content_sha256].append(sha256_of(path))
+    return members
 
 
 def _sample_tables(files: Iterable[FileRecord]) -> set[str]:

@@ -68,7 +68,7 @@ def test_an_older_lake_is_refused_until_it_is_migrated(old_lake):
     assert texts(lake.root) == STATES[1]
     in_process("upkeep", "migrate", "--yes", lake=lake)
     assert "version 3, the current one" in in_process("upkeep", "migrate", lake=lake)
-    assert (texts(lake.root), (lake.root / "migration").exists()) == (STATES[3], False)
+    assert (texts(lake.root), list(lake.root.glob("*migration"))) == (STATES[3], [])
 
 
 @pytest.mark.parametrize("call", ["fsync", "replace", "unlink"])

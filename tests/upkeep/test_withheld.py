@@ -5,8 +5,10 @@ import shutil
 import pytest
 
 from joblake.ingest.folders import arrivals, collect
+from joblake.lake.commits import read_commits
 from tests.upkeep import centre
 from tests.upkeep.centre import add, holdings, take_back
+from tests.workflows.records import json_lines, run
 
 
 def collected(lake):
@@ -40,3 +42,13 @@ def test_a_growing_file_is_followed_again_once_it_is_ingested_by_hand(tmp_path):
     add(lake, lake.inbox, {"a.csv": text})
     (lake.inbox / "a.csv").write_text(centre.samples_of(0, 1500, 1))
     assert [outcome.record.stored_count for outcome in collect(lake)] == [2]
+
+
+def test_small_files_that_were_joined_stay_out_without_work(tmp_path):
+    lake = centre.new_lake(tmp_path / "lake")
+    for number in range(20):
+        (lake.inbox / f"run.{number}.json").write_bytes(json_lines(run(number + 1, "/p")))
+    assert len(collected(lake)) == 1
+    take_back(lake, read_commits(lake)[0].batch_id)
+    shutil.rmtree(lake.work)
+    assert (collected(lake), holdings(lake)) == ([], {})
