@@ -18,7 +18,7 @@ from joblake_collectors.readers.sacctmgr import ASSOCIATION_FIELDS, EVENT_FIELDS
 from joblake_collectors.sources.commands import Runner
 from joblake_collectors.sources.failures import SourceError
 
-# Every field of the documented export, and more. A number is last, since text may hold a line break.
+# Every field of the documented export, and more. A number is last, since text may hold line breaks.
 _JOB_FIELDS = (
     "JobID JobIDRaw Cluster User UID Group Account Partition QOS Reservation WCKey State Reason "
     "Priority ExitCode JobName Submit Eligible Start End Constraints Elapsed ElapsedRaw Suspended "
