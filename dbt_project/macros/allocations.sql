@@ -24,3 +24,13 @@
 {% macro tres_count(list, name) -%}
     try_cast(regexp_extract({{ list }}, '(?:^|,){{ name }}=(\d+)(?:,|$)', 1) as bigint)
 {%- endmacro %}
+
+{# In how many of those columns two rows differ. #}
+{% macro differing_count(one, other, names) -%}
+    (
+        {% for name in names %}
+            ({{ one }}.{{ name }} is distinct from {{ other }}.{{ name }})::integer
+            {{ '+' if not loop.last }}
+        {% endfor %}
+    )
+{%- endmacro %}

@@ -11,6 +11,7 @@ from joblake.ingest import growth
 from joblake.ingest.batches import Batch, ProgressListener, Staged, ignore_progress, reason_of
 from joblake.ingest.expired import expired_days
 from joblake.ingest.inputs import Input, Outcome, Reading, prepare
+from joblake.ingest.sheet_versions import SheetVersions
 from joblake.lake import rejections
 from joblake.lake.commits import (
     AlreadyCommittedError,
@@ -64,7 +65,7 @@ def _batched(
     by_content: dict[tuple[str, str | None], list[FileRecord]] = defaultdict(list)
     for file in (file for commit in commits for file in commit.files):
         by_content[file.content_sha256, file.options.get("job")].append(file)
-    ranges = growth.Ranges(commits)
+    ranges, sheets = growth.Ranges(commits), SheetVersions(commits)
     batch: list[Reading] = []
     batch_bytes = 0
     for given in inputs:
@@ -74,7 +75,7 @@ def _batched(
         except (UnreadableFileError, OSError) as error:
             yield _rejected(lake, outcome, reason_of(error))
             continue
-        if reading is None or not _is_new(reading, by_content):
+        if reading is None or not (_is_new(reading, by_content) or sheets.takes_back(reading)):
             yield replace(outcome, is_duplicate=True)
             continue
         # The others are temporary copies.

@@ -23,6 +23,7 @@ from joblake.rules.queries import create_macros, rules_table
 from joblake.warehouse.allocation_settings import allocation_tables
 from joblake.warehouse.sample_days import sample_days
 from joblake.warehouse.scenario_settings import scenarios_table
+from joblake.warehouse.sheet_files import sheet_columns
 from joblake.warehouse.sql import path_literal
 from joblake.workflows.tables import workflow_tables
 from joblake_collectors.tables import RAW_TABLES
@@ -135,6 +136,7 @@ def _files(commits: Sequence[Commit]) -> pa.Table:
             "committed_at": pa.array(committed.values(), _INSTANT),
             "is_pulled": pa.array((file.pull is not None for file in files), pa.bool_()),
             "has_quarantined": pa.array((f.quarantined_count > 0 for f in files), pa.bool_()),
+            **sheet_columns(files),
         }
     )
 

@@ -62,6 +62,8 @@ def test_every_column_is_read(read):
         "gpu_hours": 12500,
         "cpu_hours": None,
         "billing_hours": 1.5,
+        "is_unended": False,
+        "last_figure": None,
     }
     assert chunk.notes == []
 

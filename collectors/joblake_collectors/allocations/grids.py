@@ -43,6 +43,8 @@ class Grid:
     rows: list[Row]
     name: str = ""
     delimiter: str = ""
+    # The row of a text's last line, if that has no end.
+    unended: Row | None = None
 
 
 class Number(str):
@@ -108,7 +110,8 @@ def text_grid(lines: list[str], first_number: int, delimiter: str) -> Grid:
             f"line {first_number + taken}: its quotes do not pair up ({error}). Close the quote, "
             'and write one that is part of a text as "".'
         ) from None
-    return Grid(rows, delimiter=delimiter)
+    is_open = bool(rows) and bool(lines[-1].strip()) and not lines[-1].endswith('"')
+    return Grid(rows, delimiter=delimiter, unended=rows[-1] if is_open else None)
 
 
 def workbook_grids(source: Source) -> list[Grid]:

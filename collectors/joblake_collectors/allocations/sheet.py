@@ -38,7 +38,8 @@ class Sheet:
         self._columns = columns_of(header.cells)
         self._notes = list(self._columns.notes)
         self._rows = [row for row in rows if self._is_record(row, header)]
-        widths = Counter(len(row.cells) for row in self._rows)
+        # A line that may have been cut cannot vouch for its own width.
+        widths = Counter(len(row.cells) for row in self._rows if row is not grid.unended)
         self._usual_width = max(widths, key=lambda w: (widths[w], w == self._width), default=0)
         whole = [row for row in self._rows if self._is_whole(row)]
         dates = (spellings.date_readings(self._cell(row, n)) for row in whole for n in DATES)
@@ -107,6 +108,7 @@ class Sheet:
             raise ValueError(f'"{heading}" names no Slurm account, so no job can be charged to it')
         texts = {name: self._cell(row, name) for name in _TEXTS}
         members, cluster = self._cell(row, "members"), self._cell(row, "cluster").lower()
+        figure_places = map(self._columns.positions.get, (*DATES, *BUDGETS))
         return {
             "origin": "sheet",
             "account": account,
@@ -118,6 +120,8 @@ class Sheet:
             else names_in(members, " "),
             **{name: self._date(row, name) for name in DATES},
             **{name: self._hours(row, name) for name in BUDGETS},
+            "is_unended": row is self._grid.unended,
+            "last_figure": row.cells[-1] if len(row.cells) - 1 in figure_places else None,
         }
 
     def _date(self, row: Row, name: str) -> date | None:

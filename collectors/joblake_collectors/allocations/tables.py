@@ -20,4 +20,8 @@ ALLOCATIONS = raw_schema(
     reported_gpu_hours=pa.float64(),
     reported_cpu_hours=pa.float64(),
     reported_billing_hours=pa.float64(),
+    # The sheet ends within this row's last cell, which may therefore have been cut.
+    is_unended=FLAG,
+    # That cell as it was written, if it is a date or an amount.
+    last_figure=TEXT,
 )

@@ -1,4 +1,10 @@
 models:
+  - name: int_allocation_versions
+    description: One row per file of allocations, numbered from the oldest.
+  - name: int_sheet_successions
+    description: One row per version of a sheet and later version of the same sheet.
+  - name: int_allocation_rows_kept
+    description: One row per sighting of an allocation that its own sheet has not taken back.
   - name: int_allocations_stated
     description: One row per resource of a sheet's row or ColdFront allocation that still holds.
     config: &between_marts

@@ -2,28 +2,14 @@
 
 -- One row per resource of a sheet's row or of a ColdFront allocation that nothing newer corrects.
 with sightings as (
-    select * from {{ source('raw', 'allocations') }}
+    select * from {{ ref('int_allocation_rows_kept') }}
 ),
 
 clusters as (
     select coalesce(list(distinct lower(cluster)), []) as names from {{ ref('fct_jobs') }}
 ),
 
--- Nothing in a sheet says when it was edited, so the one that came later is the newer.
-versions as (
-    select
-        file_id,
-        row_number() over (
-            order by
-                min(coalesce(files.observed_at, files.committed_at)),
-                max(start_date), max(end_date), count(*), file_id
-        ) as version
-    from sightings
-    inner join {{ source('raw', 'files') }} as files using (file_id)
-    group by file_id
-),
-
--- Each copy of a sheet repeats nearly every row.
+-- Each pull, and each copy of a sheet under another name, repeats nearly every row.
 statements as (
     select
         origin,
@@ -43,7 +29,6 @@ statements as (
         {% endfor %}
         max(version) as version
     from sightings
-    inner join versions using (file_id)
     group by all
 ),
 

@@ -114,6 +114,14 @@ slurm_budgets as (
             coalesce({{ in_lake_zone('limits.first_seen_at') }}::date <= periods.end_date, true)
             and coalesce({{ in_lake_zone('limits.replaced_at') }}::date > periods.end_date, true)
         )
+    -- Slurm's names ignore case, but lists made by hand may spell one in two ways.
+    qualify row_number() over (
+        partition by
+            lower(limits.cluster), lower(limits.account), limits.user_name, limits.partition_name,
+            period
+        order by
+            limits.first_seen_at desc, limits.cluster asc, limits.account asc, periods.end_date asc
+    ) = 1
 ),
 
 allocations as (
