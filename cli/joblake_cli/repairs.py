@@ -230,6 +230,13 @@ def erase(
             help="Another login, full name or mail address of theirs. Can be repeated.",
         ),
     ] = None,
+    everywhere: Annotated[
+        bool,
+        typer.Option(
+            "--everywhere",
+            help="Also where a name is a word in other people's accounts, job names and paths.",
+        ),
+    ] = False,
     yes: YesOption = False,
     lake: LakeOption = None,
 ) -> None:
@@ -238,7 +245,7 @@ def erase(
 
     opened, names = open_lake(context, lake), [login, *(valid_text(n) or "" for n in also or ())]
     with progress("Searching"):
-        found = erasure.find_mentions(opened, names)
+        found = erasure.find_mentions(opened, names, everywhere)
     counts = found.values + Counter({"quarantined lines": found.quarantined_count})
     rows = [[place, f"{count:,}"] for place, count in sorted(counts.items())]
     show(table_lines(("Where", "Values that change"), rows, [False, True]) if rows else [])
@@ -247,10 +254,13 @@ def erase(
             "no table has these names. Check their spelling, unless they were erased before",
             "warning",
         )
+    show(erasure.staying_lines(found.staying))
+    if found.has_new_holder:
+        tell(f"{login} was erased before, and this erases whoever has had it since", "warning")
     show([f"The action log is rewritten. {opened.published} and the lake's exports are deleted."])
     confirm(f"Erase {', '.join(names)}? It cannot be undone.", yes)
     with progress("Erasing"):
-        done = erasure.erase(opened, names)
+        done = erasure.erase(opened, names, everywhere)
     show([f"Their jobs now count under {done.alias}. These are left to you:"])
     show(f"  {line}" for line in erasure.left_to_do(opened, done))
     tell("Run `joblake run` to publish the marts again.")

@@ -159,6 +159,12 @@ def _report(copied: "Copied", target: Path) -> None:
             f"({size(copied.copied_bytes)}) were copied now."
         ]
     )
+    for path in copied.naming_erased:
+        tell(
+            f"{path} is in the backup, and may name an erased person. Edit it or delete it, or "
+            "touch it if it does not",
+            "warning",
+        )
     if unknown := copied.unknown:
         more = f" and {len(unknown) - 1:,} more" if unknown[1:] else ""
         tell(

@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from joblake.lake import durable
 from joblake.lake.commits import short_hash
 from joblake.lake.erasures import Erasures
 from joblake.lake.locks import Lock
+
+if TYPE_CHECKING:
+    from joblake.lake.scrubbing import Scrubber
 
 Entry = dict[str, Any]
 
@@ -38,12 +41,15 @@ class ActionLog:
     def _follow_erasures(self) -> None:
         """Here, since the lake's owner cannot write to a log that is the watch's own."""
         erasures, mark = Erasures.read(self.folder.parents[1]), self.folder / _SCRUBBED_NAME
-        stamp = short_hash(repr((p.names, p.user_ids)) for p in erasures.people)
+        stamp = short_hash(
+            repr((p.names, p.user_ids, p.accounts, p.is_everywhere)) for p in erasures.people
+        )
         if not erasures.people or (mark.exists() and mark.read_text() == stamp):
             return
+        scrubber = _scrubber(erasures)
         for path in self._paths():
             lines = path.read_bytes().splitlines()
-            if (clean := [_scrubbed(line, erasures) for line in lines]) != lines:
+            if (clean := [_scrubbed(line, scrubber) for line in lines]) != lines:
                 durable.write_bytes(path, b"".join(line + b"\n" for line in clean))
         durable.write_text(mark, stamp)
 
@@ -52,7 +58,10 @@ class ActionLog:
         moment = datetime.fromtimestamp(at, UTC)
         # After the clock is set back, the order of the lines must still be that of the events.
         path = max([self.folder / f"{moment:%Y-%m}.jsonl", *self._paths()])
-        stamped = ({"at": moment.isoformat(timespec="milliseconds")} | entry for entry in entries)
+        stamped = [{"at": moment.isoformat(timespec="milliseconds")} | entry for entry in entries]
+        # The watch asks Slurm, which still has their names. The other logs follow the marts.
+        if self.folder.name == WATCH and (erasures := Erasures.read(self.folder.parents[1])).people:
+            stamped = list(map(_scrubber(erasures).action, stamped))
         lines = "".join(json.dumps(entry, default=_plain) + "\n" for entry in stamped).encode()
         with path.open("a+b") as file:
             size = file.seek(0, os.SEEK_END)
@@ -80,12 +89,16 @@ class ActionLog:
         return sorted(path for path in names if path.match("????-??.jsonl"))
 
 
-def _scrubbed(line: bytes, erasures: Erasures) -> bytes:
-    from joblake.lake.scrubbing import scrubbed_action
+def _scrubber(erasures: Erasures) -> "Scrubber":
+    from joblake.lake.scrubbing import Scrubber  # Most lakes need no Arrow for their log.
 
+    return Scrubber(erasures, {})
+
+
+def _scrubbed(line: bytes, scrubber: "Scrubber") -> bytes:
     try:
-        return json.dumps(scrubbed_action(dict(json.loads(line)), erasures)).encode()
-    except (ValueError, TypeError):
+        return json.dumps(scrubber.action(dict(json.loads(line)))).encode()
+    except (ValueError, TypeError, KeyError):
         return b"{"  # It stays unreadable, which the watch must still learn.
 
 

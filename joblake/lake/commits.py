@@ -234,28 +234,32 @@ def commit_batch(
         batch_id = short_hash([batch_id])
     while True:
         erasures = Erasures.read(lake.root)
-        named = _without_erased_names(files, staged, erasures)
+        learnt = _scrub(files, staged, erasures)
         parts = _parts(lake, batch_id, staged, facts or {})
         with lake.commit_lock.held():
             # Else someone was erased just now, and that erasure has not seen this batch.
             if Erasures.read(lake.root).people == erasures.people:
                 if taken := _files_since(lake, earlier_ids) & {file.file_id for file in files}:
                     raise AlreadyCommittedError(taken)
+                if learnt.people != erasures.people:
+                    learnt.write(lake.root)
+                named = [file.without_names(learnt) for file in files]
                 # Not before the wait: retention tells by this time which builds lack the batch.
                 commit = Commit(batch_id, datetime.now(UTC).isoformat(), named, parts)
                 _put_in_place(lake, commit, staged)
                 return commit
 
 
-def _without_erased_names(
-    files: list[FileRecord], staged: Mapping[str, Path], erasures: Erasures
-) -> list[FileRecord]:
+def _scrub(files: list[FileRecord], staged: Mapping[str, Path], erasures: Erasures) -> Erasures:
     if not erasures.people:
-        return files
+        return erasures
     from joblake.lake.scrubbing import scrub_staged  # Most importers of this module need no Arrow.
 
-    scrub_staged(staged, erasures)
-    return [file.without_names(erasures) for file in files]
+    return scrub_staged(staged, erasures, observed_times(files))
+
+
+def observed_times(files: Iterable[FileRecord]) -> dict[str, str | None]:
+    return {file.file_id: file.options.get("observed_at") for file in files}
 
 
 def _parts(

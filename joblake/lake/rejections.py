@@ -63,7 +63,7 @@ def _scrub_copy(path: Path, erasures: Erasures) -> None:
         text = b"".join(Source(path).blocks()).decode(errors="surrogateescape")
     except (UnreadableFileError, OSError):
         return
-    if (clean := "\n".join(map(erasures.text, text.split("\n")))) != text:
+    if (clean := "\n".join(map(erasures.line, text.split("\n")))) != text:
         durable.write_bytes(path, clean.encode(errors="surrogateescape"))
 
 

@@ -2,25 +2,30 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from joblake.lake.erasures import Erasures, is_alias
+from joblake.lake.names import Reach
+from joblake.lake.own_records import (
+    ADDRESS,
+    FREE_TEXT_COLUMNS,
+    KEY_COLUMNS,
+    LOGIN_COLUMNS,
+    OwnRecords,
+    Record,
+)
 from joblake.lake.parquet import tables_in, write_tables
 from joblake_collectors.tables import RAW_TABLES
 
-# Every column of text in a raw table is in one of these three, which a test checks.
-LOGIN_COLUMNS = frozenset(("user_name", "pi", "members"))
-FREE_TEXT_COLUMNS = frozenset(
-    """account parent_account group_name qos default_qos reservation wckey reason job_name step_name
-    work_dir submit_line user_comment admin_comment project title description executable script
-    container_image own_module modules link_program package_name path""".split()
-)
+# Every column of text in a raw table is a login, free text or one of these, which a test checks.
 # These name machines, formats and keys, whatever a person may be called.
 IMPERSONAL_COLUMNS = frozenset(
     """cluster job_id state node_list partition_name allocated_tres gpu_types requested_tres
@@ -32,34 +37,132 @@ IMPERSONAL_COLUMNS = frozenset(
     unit timezone kind outcome last_figure""".split()
 )
 
-_ADDRESS = re.compile(r"[\w.+'-]+@[\w-]+(?:\.[\w-]+)+")
+_PERSONAL = LOGIN_COLUMNS | FREE_TEXT_COLUMNS
+# A row's date is the first of these that it has.
+_DATES = ("submitted_at", "started_at", "built_at", "period_started_at", "start_date")
 _CANCELLER = re.compile(r" by (\d+)$")
-_LOGGED_TEXTS = frozenset((*FREE_TEXT_COLUMNS, "message", "fix", "topics", "sent_to"))
+_LOGGED_TEXTS = frozenset(("message", "fix"))
 
 
 def may_name_people(table_name: str) -> bool:
     names = RAW_TABLES[table_name].names if table_name in RAW_TABLES else ()
-    return not (LOGIN_COLUMNS | FREE_TEXT_COLUMNS).isdisjoint(names)
+    return not _PERSONAL.isdisjoint(names)
 
 
-def scrubbed(table: pa.Table, erasures: Erasures) -> pa.Table:
-    def logins(value: str) -> str:
-        return erasures.alias_of(value) or (
-            erasures.text(value)
-            if re.search(r"[^,] ", value)
-            else ",".join(map(erasures.identity, value.split(",")))
-        )
+class Scrubber:
+    """It first learns from all the tables at hand, and then scrubs them.
 
-    for name in table.column_names:
-        if name in LOGIN_COLUMNS:
-            table = _changed(table, name, logins, _distinct(table[name]))
-        elif name in FREE_TEXT_COLUMNS:
-            table = _changed(table, name, erasures.text, _suspects(table[name], erasures))
-    if "user_id" in table.column_names:
-        table = _without_own_details(table, erasures)
-    if {"state", "cluster"} <= set(table.column_names):
-        table = _without_cancellers(table, erasures)
-    return table
+    `observed` gives, by a file's id, when it was taken, if that is known.
+    """
+
+    def __init__(self, erasures: Erasures, observed: Mapping[str, str | None]) -> None:
+        self._erasures = erasures
+        self._seen = {k: datetime.fromisoformat(at).timestamp() for k, at in observed.items() if at}
+        self._people = list(map(OwnRecords, erasures.persons()))
+
+    def learn(self, tables: Iterable[pa.Table]) -> Erasures:
+        """Gives the erasures with all that is known by now."""
+        for table in tables:
+            for record in self._suspects(table)[1]:
+                # Of a login's holders, only the first who claims it.
+                any(own.learn(record) for own in self._people)
+        for own in self._people:
+            own.conclude()
+        return self._erasures.including(*(own.person.record() for own in self._people))
+
+    def scrubbed(self, table: pa.Table) -> pa.Table:
+        is_suspect, records = self._suspects(table)
+        clean = records
+        for own in self._people:
+            clean = list(map(own.scrubbed, clean))
+        for name in (_PERSONAL | {"user_id"}) & {*table.column_names}:
+            if any(new[name] != old[name] for new, old in zip(clean, records, strict=True)):
+                values = pa.array([record[name] for record in clean], table[name].type)
+                column = pc.replace_with_mask(table[name].combine_chunks(), is_suspect, values)
+                table = table.set_column(table.column_names.index(name), name, column)
+        return self._without_cancellers(table) if "user_id" in table.column_names else table
+
+    def remaining(self, table: pa.Table) -> Iterable[tuple[str, str]]:
+        """Each column and value of a scrubbed table that still has one of the names."""
+        for name in sorted(_PERSONAL & {*table.column_names}):
+            for value in table[name].filter(self._has_a_word(table[name])).to_pylist():
+                if any(own.is_doubtful(value, name) for own in self._people):
+                    yield name, value
+
+    def _suspects(self, table: pa.Table) -> tuple[pa.Array, list[Record]]:
+        """Only the few rows that may concern someone are looked at one by one."""
+        names, is_suspect = {*table.column_names}, np.zeros(len(table), bool)
+        for name in _PERSONAL & names:
+            is_suspect |= self._has_a_word(table[name])
+        if "user_id" in names:
+            users = pc.unique(table["user_name"]).drop_null().to_pylist()
+            is_suspect |= _is_among(table["user_name"], list(filter(is_alias, users)))
+            is_unnamed = table["user_name"].is_null().to_numpy()
+            pairs = table.select(["cluster", "user_id"]).filter(is_unnamed)
+            for pair in pairs.group_by(pairs.column_names).aggregate([]).to_pylist():
+                if any(own.has_uid(pair["cluster"], pair["user_id"]) for own in self._people):
+                    is_suspect |= is_unnamed & _is_among(table["user_id"], [pair["user_id"]])
+        wanted = names & {*_PERSONAL, *KEY_COLUMNS, "cluster", "user_id", "file_id"}
+        rows = table.filter(is_suspect)
+        records = rows.select(list(wanted)).to_pylist()
+        dates = [_seconds(rows[name]) for name in _DATES if name in names]
+        seconds = pc.coalesce(*dates).to_pylist() if dates else [None] * len(rows)
+        ends = _seconds(rows["end_date"]).to_pylist() if "end_date" in names else [None] * len(rows)
+        for record, second, end in zip(records, seconds, ends, strict=True):
+            seen = self._seen.get(record.get("file_id")) if "pi" in names or not dates else None
+            record |= {"second": second, "seen_second": seen and min(seen, end or seen)}
+        return pa.array(is_suspect), records
+
+    def _has_a_word(self, column: pa.ChunkedArray) -> np.ndarray:
+        """Whether each value has a name's first word. Each distinct word is hashed only once."""
+        values = pc.unique(column).drop_null()
+        split = pc.split_pattern_regex(values, r"[^\pL\pN]+")
+        words = pc.list_flatten(split)
+        firsts = list(filter(self._erasures.begins_a_name, pc.unique(words).to_pylist()))
+        found = pc.list_parent_indices(split).filter(_is_among(words, firsts))
+        return _is_among(column, values.take(pc.unique(found)))
+
+    def _without_cancellers(self, table: pa.Table) -> pa.Table:
+        for row in table.group_by(["cluster", "state"]).aggregate([]).to_pylist():
+            by = _CANCELLER.search(row["state"] or "")
+            if by and any(own.has_uid(row["cluster"], int(by[1])) for own in self._people):
+                where = _is_among(table["cluster"], [row["cluster"]])
+                where = where & _is_among(table["state"], [row["state"]])
+                states = pc.if_else(where, row["state"][: by.start()], table["state"])
+                table = table.set_column(table.column_names.index("state"), "state", states)
+        return table
+
+    def action(self, entry: dict[str, Any]) -> dict[str, Any]:
+        """An entry of the action log."""
+        for own in self._people:
+            entry = _scrubbed_action(entry, own)
+        return entry
+
+
+def _is_among(column: pa.ChunkedArray, values: Any) -> np.ndarray:
+    return np.asarray(pc.is_in(column, pa.array(values, column.type)))
+
+
+def _seconds(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return column.cast(pa.timestamp("s"), safe=False).cast(pa.int64())
+
+
+def _scrubbed_action(entry: dict[str, Any], own: OwnRecords) -> dict[str, Any]:
+    # The name of a digest is a user's or a project's.
+    name_as = "project" if entry.get("kind") == "project_digest" else "user_name"
+    second = entry.get("start_second") or datetime.fromisoformat(entry["at"]).timestamp()
+    record = entry | {"second": second} | ({name_as: entry["name"]} if entry.get("name") else {})
+    clean, is_own = own.scrubbed(record, _LOGGED_TEXTS), own.is_own(record)
+    clean["name"] = clean.get(name_as)
+    is_named = is_own or (entry.get("name") or None) not in (None, clean["name"])
+    reach = Reach.NONE if own.is_of_new_holder(record) else Reach.OTHERS
+    for key in entry.keys() & {"topics", "sent_to"}:
+        clean[key] = [own.person.text(one, Reach.OWN if is_named else reach) for one in entry[key]]
+    if is_own and "sent_to" in entry:
+        clean["sent_to"] = [ADDRESS.sub("erased", one) for one in entry["sent_to"]]
+    if is_own and entry.get("reason"):
+        clean["reason"] = own.person.text(ADDRESS.sub("erased", entry["reason"]), Reach.OWN)
+    return {key: clean[key] for key in entry}
 
 
 def changed_counts(before: pa.Table, after: pa.Table) -> dict[str, int]:
@@ -73,110 +176,30 @@ def changed_counts(before: pa.Table, after: pa.Table) -> dict[str, int]:
     }
 
 
-def _distinct(column: pa.ChunkedArray) -> list[str]:
-    return list(pc.unique(column).drop_null().to_pylist())
-
-
-def _suspects(column: pa.ChunkedArray, erasures: Erasures) -> Iterator[str]:
-    """The values that hold a name's first word. Each distinct word is hashed only once."""
-    values = pc.unique(column).drop_null()
-    words = pc.unique(pc.list_flatten(pc.split_pattern_regex(values, r"[^\pL\pN]+")))
-    for word in filter(erasures.begins_a_name, words.to_pylist()):
-        yield from values.filter(pc.match_substring(values, word)).to_pylist()
-
-
-def _changed(
-    table: pa.Table,
-    name: str,
-    change: Callable[[str], str],
-    values: Iterable[str],
-    where: pa.ChunkedArray | None = None,
-) -> pa.Table:
-    changes = {old: new for old in set(values) if (new := change(old)) != old}
-    if not changes:
-        return table
-    column = table[name]
-    news = pa.array(changes.values()).take(pc.index_in(column, pa.array(changes)))
-    return _with(table, name, pc.coalesce(news, column), where)
-
-
-def _with(table: pa.Table, name: str, new: Any, where: pa.ChunkedArray | None) -> pa.Table:
-    column = new if where is None else pc.if_else(where, new, table[name])
-    return table.set_column(table.column_names.index(name), name, column)
-
-
-def _without_own_details(table: pa.Table, erasures: Erasures) -> pa.Table:
-    """Their jobs lose the uid, the comment and any mail address."""
-    aliases = pa.array([person.alias for person in erasures.people], pa.string())
-    is_own = pc.is_in(table["user_name"], aliases)
-    # A uid beside another login has been given to someone else since.
-    is_unnamed = table["user_name"].is_null()
-    for row in table.filter(is_unnamed).group_by(["cluster", "user_id"]).aggregate([]).to_pylist():
-        if erasures.has_user_id(row["cluster"], row["user_id"]):
-            has_id = pc.equal(table["user_id"], row["user_id"]).fill_null(False)
-            is_own = pc.or_(
-                is_own, pc.and_(pc.and_(is_unnamed, has_id), _on(table, row["cluster"]))
-            )
-    for name in ("user_id", "user_comment"):
-        table = _with(table, name, pa.scalar(None, table[name].type), is_own)
-    lines = _distinct(table["submit_line"].filter(is_own))
-    return _changed(table, "submit_line", lambda line: _ADDRESS.sub("erased", line), lines, is_own)
-
-
-def _on(table: pa.Table, cluster: str | None) -> pa.ChunkedArray:
-    return pc.is_in(table["cluster"], pa.array([cluster], pa.string()))
-
-
-def _without_cancellers(table: pa.Table, erasures: Erasures) -> pa.Table:
-    for row in table.group_by(["cluster", "state"]).aggregate([]).to_pylist():
-        by = _CANCELLER.search(row["state"] or "")
-        if by and erasures.has_user_id(row["cluster"], int(by[1])):
-            where = _on(table, row["cluster"])
-            table = _changed(table, "state", lambda s: _CANCELLER.sub("", s), [row["state"]], where)
-    return table
-
-
 def scrubbed_quarantine(entry: dict[str, Any], erasures: Erasures) -> dict[str, Any]:
     """A line that could not be read cannot be told apart into fields, so all its text goes."""
-    text = entry["text"] or ""
-    names = {key: erasures.text(entry[key]) for key in ("file", "reason")}
-    return entry | names | ({} if erasures.text(text) == text else {"text": ""})
+    text, clean = entry["text"] or "", entry | {"file": erasures.text(entry["file"])}
+    if erasures.line(text) == text:
+        return clean | {"reason": erasures.line(entry["reason"])}
+    return clean | {"text": "", "reason": erasures.text(entry["reason"])}
 
 
-def scrubbed_action(entry: dict[str, Any], erasures: Erasures) -> dict[str, Any]:
-    def cleaned(value: Any) -> Any:
-        if isinstance(value, list):
-            return list(map(cleaned, value))
-        return erasures.text(value) if isinstance(value, str) else value
-
-    entry = entry | {key: cleaned(entry[key]) for key in entry.keys() & _LOGGED_TEXTS}
-    # The name of a digest is a user's or a project's.
-    named = erasures.text if entry.get("kind") == "project_digest" else erasures.identity
-    entry |= {key: named(entry[key]) for key in ("user_name", "name") if entry.get(key)}
-    if is_alias(entry.get("user_name") or entry.get("name") or ""):
-        entry |= dict.fromkeys(entry.keys() & {"user_id", "user_comment"})
-        for key in entry.keys() & {"sent_to", "reason", "submit_line"}:
-            entry[key] = _without_addresses(entry[key])
-    return entry
-
-
-def _without_addresses(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_without_addresses, value))
-    return _ADDRESS.sub("erased", value) if isinstance(value, str) else value
-
-
-def scrub_staged(staged: Mapping[str, Path], erasures: Erasures) -> None:
-    """Rewrites the files of a batch that is not yet in the lake."""
+def scrub_staged(
+    staged: Mapping[str, Path], erasures: Erasures, observed: Mapping[str, str | None]
+) -> Erasures:
+    """Rewrites the files of a batch that is not yet in the lake. Gives what is known after it."""
+    personal = [path for name, path in staged.items() if may_name_people(name)]
+    scrubber = Scrubber(erasures, observed)
+    erasures = scrubber.learn(table for path in personal for table in tables_in(path))
     for name, path in staged.items():
         clean = path.with_suffix(".scrubbed")
         if name == "quarantine":
             with path.open("rb") as lines, clean.open("w", encoding="utf-8") as file:
                 entries = (scrubbed_quarantine(json.loads(line), erasures) for line in lines)
                 file.writelines(json.dumps(entry) + "\n" for entry in entries)
-        elif may_name_people(name):
-            tables = (scrubbed(table, erasures) for table in tables_in(path))
-            write_tables(clean, pq.read_schema(path), tables)
+        elif path in personal:
+            write_tables(clean, pq.read_schema(path), map(scrubber.scrubbed, tables_in(path)))
         else:
             continue
         clean.replace(path)
+    return erasures

@@ -21,11 +21,12 @@ from joblake.ingest.folders import folder_sources
 from joblake.lake import durable
 from joblake.lake.commits import current_records, read_commits, read_records, sha256_of
 from joblake.lake.contents import SYSTEM_FOLDERS, data_files, site_files
-from joblake.lake.erasures import erasures_path
+from joblake.lake.erasures import Erasures, erasures_path
 from joblake.lake.layout import FORMAT_NAME, Lake, is_lake
 from joblake.lake.rejections import folder as rejected_folder
 from joblake.lake.rewrite import QUARANTINE, stored_parts
 from joblake.rollups.store import Store
+from joblake.upkeep.leftovers import unedited_naming
 from joblake.warehouse.sample_days import part_name, sample_days
 
 BACKUP_MARK = "backup.json"
@@ -44,6 +45,7 @@ class Copied:
 
     `in_the_way` are someone else's files in the target, where one of the lake's would go.
     `unknown` lay in an older backup, which does not say whether it made them.
+    `naming_erased` are the site's files that were copied although they may name an erased person.
     """
 
     file_count: int = 0
@@ -53,6 +55,7 @@ class Copied:
     unreadable: list[Path] = field(default_factory=list)
     in_the_way: list[Path] = field(default_factory=list)
     unknown: list[Path] = field(default_factory=list)
+    naming_erased: list[Path] = field(default_factory=list)
 
 
 def back_up(lake: Lake, target: Path, now: datetime) -> Copied:
@@ -63,6 +66,8 @@ def back_up(lake: Lake, target: Path, now: datetime) -> Copied:
         mirror = _Mirror(lake, mark)
         copied = mirror.run(_site_files(lake, mirror.done))
         _update(mark, lake=str(lake.root), finished_at=now.isoformat())
+    of_people = [path for path in copied.site_files if path != lake.root / _SEEN_FILES]
+    copied.naming_erased = unedited_naming(of_people, lake.root, Erasures.read(lake.root))
     return copied
 
 

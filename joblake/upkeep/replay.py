@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from joblake.errors import JoblakeError
 from joblake.ingest.inputs import Input, Outcome
 from joblake.ingest.pipeline import ingest
-from joblake.lake.commits import Commit, FileRecord
+from joblake.lake.commits import Commit, FileRecord, observed_times
 from joblake.lake.erasures import Erasures
 from joblake.lake.layout import Lake
 from joblake.lake.parquet import tables_in
@@ -101,7 +101,7 @@ def _adopt(rewrite: Rewrite, entry: Entry, trial: Lake, new: Commit) -> None:
         raise NotReplayableError("its days' samples have expired, so more could not be used.")
     staged = {name: trial.root / part["path"] for name, part in new.parts.items()}
     if (erasures := Erasures.read(lake.root)).people:
-        scrub_staged(staged, erasures)
+        scrub_staged(staged, erasures, observed_times(new.files))
     for name in sorted({*new.parts, *entry.file.row_counts} - {QUARANTINE, *SAMPLE_TABLES}):
         _replace_rows(rewrite, entry, name, staged.get(name), new.parts.get(name, {}))
     lines = [line for line in rewrite.quarantined(old.batch_id) if line["file"] != entry.file.name]

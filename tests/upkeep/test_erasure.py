@@ -102,26 +102,28 @@ def test_the_names_go_for_good_and_the_totals_stay(lake, manifest, tmp_path):
     assert (f"count under {alias}." in said, other) == (True, ("bobby", 7))
 
 
-def test_only_whole_words_and_whole_logins_match():
-    nobody = Erasures("00" * 16, [])
-    person = nobody.person(["ann", "Ann Lee", "1234"], [])
-    table = pa.table(
-        {
-            "user_name": ["ann", "ANN", "ann.lee", "joanna", "1234"],
-            "members": ["bob,ann", "ann.lee,anna", None, "", "ann"],
-            "pi": ["Ann Lee", "Dr. Ann Lee (ann)", "Anna Lee", "ann.b", None],
-            "job_name": ["/home/ann/x", "planning", "ann_lee-2", "run 1234", "Ånn ann"],
-        }
-    )
-    clean = scrubbing.scrubbed(table, nobody.including(person))
-    assert str(clean.to_pydict()).replace(person.alias, "X") == str(
-        {
-            "user_name": ["X", "X", "ann.lee", "joanna", "X"],
-            "members": ["bob,X", "ann.lee,anna", None, "", "X"],
-            "pi": ["X", "Dr. X (X)", "Anna Lee", "ann.b", None],
-            "job_name": ["/home/X/x", "planning", "X-2", "run 1234", "Ånn X"],
-        }
-    )
+def test_a_name_is_found_in_their_own_text_and_only_whole_in_lists_of_people():
+    person = Erasures("00" * 16, []).begun(["ann", "Ann Lee", "1234"])
+
+    def scrubbed(**columns):
+        scrubber, table = scrubbing.Scrubber(Erasures("00" * 16, [person]), {}), pa.table(columns)
+        scrubber.learn([table])
+        values = scrubber.scrubbed(table).columns[-1].to_pylist()
+        return [re.sub(f"{person.alias}(-[0-9a-f]{{6}})?", "X", value) for value in values]
+
+    logins = ["ann", "ANN", "1234", "ann.lee", "ann_lee", "joanna", "ann@other.org"]
+    assert scrubbed(user_name=logins) == ["X", "X", "X", *logins[3:]]
+    assert scrubbed(members=["bob,ann", "ann.lee,anna", "ann,lee"]) == [
+        "bob,X",
+        "ann.lee,anna",
+        "X,lee",
+    ]
+    others = ["Anna Lee", "ann.b", "Ann Smith", "Smith, Ann", "Mary Ann Lee", "Ann Lee-Smith"]
+    assert scrubbed(pi=["Dr. Ann Lee (ann)", "Lee, Ann", *others]) == ["Dr. X (X)", "X", *others]
+    texts = ["/home/ann/x", "ann_lee-2", "Ånn ann", "ann-fit.py", "planning", "run 1234"]
+    own = ["/home/X/x", "X", "Ånn X", "X.py", *texts[4:]]
+    assert scrubbed(user_name=["ann"] * 6, job_name=texts) == own
+    assert scrubbed(user_name=["bob"] * 6, job_name=texts) == ["/home/X/x", *texts[1:]]
 
 
 def test_every_column_of_text_has_been_thought_about():
