@@ -139,6 +139,9 @@ def _check_is_of(lake: Lake, target: Path) -> None:
     """A loss must not be copied over its remedy. A lake forgets no batch, even if retracted."""
     theirs = {commit.batch_id for commit in read_commits(Lake(target, lake.config))}
     commits = read_commits(lake)
+    owner = (_read_mark(target / BACKUP_MARK) or {}).get("lake", str(lake.root))
+    if not theirs and owner != str(lake.root):
+        raise JoblakeError(f"{target} is the backup of {owner}. Name a new folder.")
     if lacking := theirs - {commit.batch_id for commit in commits}:
         raise JoblakeError(
             f"{target} has batches that {lake.root} lacks, such as {min(lacking)}. It is another "

@@ -153,7 +153,7 @@ def _mixed_days(lake: Lake, commits: Sequence[Commit], leaving: dict[str, Rows])
 
     def is_mixed(name: str, batch_ids: set[str]) -> bool:
         count = sum(len(rows) for b in batch_ids for rows in leaving.get(b, {}).get(name, ()))
-        return 0 < count < sum(parts[batch_id][name]["row_count"] for batch_id in batch_ids)
+        return 0 < count < sum(int(parts[b][name]["row_count"]) for b in batch_ids)
 
     summed = _summed_batches(lake, commits)
     return sorted(name for name, batch_ids in summed.items() if is_mixed(name, batch_ids))

@@ -67,6 +67,9 @@ def test_a_backup_replaces_no_file_that_it_did_not_make(lake, tmp_path):
         in_process("upkeep", "backup", backup, lake=lake)
     with pytest.raises(JoblakeError, match="is not a backup"):
         back_up(lake, tmp_path / "other", NOW)
+    back_up(centre.new_lake(tmp_path / "young"), tmp_path / "of-young", NOW)
+    with pytest.raises(JoblakeError, match=r"is the backup of .*young"):
+        back_up(lake, tmp_path / "of-young", NOW)
     assert are_whole(strangers) and holdings(Lake.open(backup)) == holdings(lake)
 
 
