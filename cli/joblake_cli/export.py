@@ -49,7 +49,8 @@ def export(
             counted(len(selection.tables), "table") + " with pseudonyms" * selection.has_pseudonyms
         )
         if formats := [str(one) for one in chosen if one != Target.POSTGRES]:
-            show([f"Exported {said} to {export_files(opened, selection, formats, out)}"])
+            link = export_files(opened, selection, formats, out, is_partial=bool(table) and not out)
+            show([f"Exported {said} to {link}"])
         if Target.POSTGRES in chosen:
             rows = counted(export_to_postgres(settings, selection), "row")
             show([f"Exported {said} to the schema {settings.postgres_schema} ({rows})"])

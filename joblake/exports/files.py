@@ -22,23 +22,36 @@ from joblake.lake.locks import Lock
 
 MANIFEST_NAME = "manifest.json"
 
-_LATEST = "latest"
+_LATEST, _LATEST_SELECTION = "latest", "latest-selection"
+_UNFINISHED = ".unfinished-"
 _OWN_FOLDER = re.compile(r"(\.unfinished-)?\d{8}T\d{6}\.\d{6}Z")
 
 
 def export_files(
-    lake: Lake, selection: Selection, formats: Sequence[str], out: Path | None
+    lake: Lake,
+    selection: Selection,
+    formats: Sequence[str],
+    out: Path | None,
+    is_partial: bool = False,
 ) -> Path:
-    """Gives the link. The export before stays, for whoever is still reading it."""
+    """Gives the link. The export before stays, for whoever is still reading it.
+
+    One that `is_partial` gets a link of its own if it would take tables away from the latest.
+    """
     parent = out or lake.root / "exports"
     parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with Lock(parent / ".export.lock", patience_seconds=3600).held():
         now = datetime.now(UTC)
         name, link = f"{now:%Y%m%dT%H%M%S.%f}Z", parent / _LATEST
-        if link.exists() and not link.is_symlink():
+        links = [link, parent / _LATEST_SELECTION]
+        staying = [own for own in links if _may_stay(own, selection)]
+        names = {table.name for table in selection.tables}
+        if is_partial and link in staying and _manifest(link)["tables"].keys() - names:
+            link = parent / _LATEST_SELECTION
+        if os.path.lexists(link) and not _is_own_link(link):
             raise JoblakeError(f"{link} is in the way of the link to the export. Move it.")
-        kept = [link.resolve().name] if _may_stay(link, selection) else []
-        folder = parent / f".unfinished-{name}"
+        kept = [own.resolve().name for own in staying]
+        folder = parent / f"{_UNFINISHED}{name}"
         folder.mkdir(mode=0o700)
         try:
             _fill(folder, selection, formats, now)
@@ -50,9 +63,11 @@ def export_files(
             durable.sync(parent)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
+        for stale in filter(_is_own_link, {*links} - {link, *staying}):
+            stale.unlink()
         for old in parent.iterdir():
             if is_export_folder(old.name) and old.name not in (name, *kept):
-                shutil.rmtree(old)
+                remove_export(old)
     return link
 
 
@@ -60,13 +75,38 @@ def is_export_folder(name: str) -> bool:
     return bool(_OWN_FOLDER.fullmatch(name))
 
 
+def remove_export(folder: Path) -> None:
+    """Only what its manifest lists, so that a file which someone has put there stays."""
+    if folder.is_symlink():
+        return
+    if folder.name.startswith(_UNFINISHED):
+        shutil.rmtree(folder)
+    elif manifest := _manifest(folder):
+        files = (file for table in manifest["tables"].values() for file in table["files"].values())
+        # The manifest last, so that a removal that was interrupted is finished by the next.
+        for name in (*(file["name"] for file in files), MANIFEST_NAME):
+            (folder / Path(name).name).unlink(missing_ok=True)
+        if not any(folder.iterdir()):
+            folder.rmdir()
+
+
+def _manifest(folder: Path) -> dict[str, Any]:
+    """Empty unless joblake wrote it."""
+    try:
+        manifest = dict(json.loads((folder / MANIFEST_NAME).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+    return manifest if {"joblake_version", "tables", "has_pseudonyms"} <= manifest.keys() else {}
+
+
+def _is_own_link(link: Path) -> bool:
+    return link.is_symlink() and is_export_folder(link.readlink().name)
+
+
 def _may_stay(link: Path, selection: Selection) -> bool:
     """Real names do not stay beside an export with pseudonyms."""
-    try:
-        has_pseudonyms = json.loads((link / MANIFEST_NAME).read_bytes())["has_pseudonyms"]
-    except (OSError, ValueError, KeyError):
-        return False
-    return bool(has_pseudonyms or not selection.has_pseudonyms)
+    manifest = _manifest(link)
+    return bool(manifest and (manifest["has_pseudonyms"] or not selection.has_pseudonyms))
 
 
 def _fill(folder: Path, selection: Selection, formats: Sequence[str], now: datetime) -> None:

@@ -119,3 +119,33 @@ def test_the_schedule_exports_each_publication_once(new_lake, monkeypatch):
         os.utime(lake.published, (1, 1))
         assert due() == [EXPORT_KEYS["files"]]
     assert due() is None
+
+
+def test_an_export_deletes_only_what_it_made(new_lake, tmp_path):
+    lake, out = new_lake(), tmp_path / "out"
+    command = ("export", "--table", "dim_nodes", "--out", out)
+    in_process(*command, lake=lake)
+    theirs = [(out / "latest").resolve() / "NOTES.txt", out / "20200101T000000.000000Z" / "a.csv"]
+    for path in theirs:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
+    for _ in range(2):
+        in_process(*command, lake=lake)
+    assert [list(path.parent.iterdir()) for path in theirs] == [[path] for path in theirs]
+    (out / "latest").unlink()
+    (out / "latest").symlink_to(tmp_path)
+    with pytest.raises(JoblakeError, match="in the way"):
+        in_process(*command, lake=lake)
+
+
+def test_an_export_of_some_tables_takes_none_from_the_latest(new_lake, monkeypatch):
+    lake = new_lake('tables = "dim_*"')
+    folder = lake.root / "exports"
+    in_process("export", lake=lake)
+    for _ in range(3):
+        assert "latest-selection" in in_process("export", "--table", "fct_jobs", lake=lake)
+    assert (folder / "latest/dim_nodes.parquet").exists()
+    assert (folder / "latest-selection/fct_jobs.parquet").exists()
+    monkeypatch.setenv("KEY", "k" * 32)
+    in_process("export", lake=new_lake('tables = "dim_nodes"\npseudonym_key_env = "KEY"'))
+    assert len(list(folder.glob("[!.]*"))) == 2
