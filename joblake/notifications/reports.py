@@ -23,6 +23,8 @@ ASKING_COMMENT = "joblake:report"
 _SETTLE_SECONDS = 900
 _OLDEST_REPORT_SECONDS = 3 * 86_400
 _SHOWN_JOB_COUNT = 5
+_ACTIVE_PERIOD = timedelta(days=14)
+_FRIDAY = 4
 _JOBS = """
     select
         job_key, cluster, job_id, job_name, user_name, account, state, ended_at, elapsed_seconds,
@@ -153,9 +155,7 @@ def _digests(
     settings, book = lake.config.notifications, courier.book
     until = datetime.combine(today.date() - timedelta(today.weekday()), time(), today.tzinfo)
     since = until - timedelta(7)
-    [lake_has] = fetch(marts, "select max(greatest(started_at, ended_at)) as latest from fct_jobs")
-    # Until the lake has reached the week's end, its sums would be short.
-    if lake_has["latest"] is None or lake_has["latest"] < until:
+    if not _has_week(marts, until, today):
         return
     groups = defaultdict(list)
     for job in fetch(marts, _JOBS, since=since.timestamp(), until=until.timestamp()):
@@ -190,6 +190,16 @@ def _digests(
                 **total,
             )
             yield Letter(message, [topic])
+
+
+def _has_week(marts: duckdb.DuckDBPyConnection, until: datetime, today: datetime) -> bool:
+    """Until every cluster has reached the week's end, its sums would be short."""
+    query = "select max(greatest(started_at, ended_at)) as latest from fct_jobs group by cluster"
+    ends = [row["latest"] for row in fetch(marts, query) if row["latest"]]
+    is_behind = any(until - _ACTIVE_PERIOD <= end < until for end in ends)
+    # A cluster that is idle or shut down looks the same, so the wait has an end.
+    is_waiting = is_behind and today.weekday() < _FRIDAY
+    return any(end >= until for end in ends) and not is_waiting
 
 
 def _sums(jobs: list[Row]) -> Row:

@@ -273,3 +273,9 @@ def test_a_newer_sheet_corrects_renews_and_withdraws(site):
         ("f", "2025-01-01", "2025-12-31", 100, 8),
         ("g", "2025-01-01", "2025-12-31", 100, 7),
     ]
+
+
+def test_a_limit_that_was_lowered_in_a_later_list_counts(site):
+    for minutes in (600, 120):
+        site.add(f"Account|User|Share|GrpTRESMins\nlab||1|cpu={minutes}\n")
+    assert site.values("select cpu_hours from dim_allocations") == [(2,)]

@@ -111,3 +111,10 @@ def test_public_files_are_named(shared, pattern, words):
     for path in paths:
         with pytest.raises(UnreadableFileError, match=words):
             detect(Source(path).head(), ReadOptions())
+
+
+@pytest.mark.parametrize(
+    "row", ["1\t2\t4\thunter2", "1,2,4,2025-03-01,hunter2", '"4","API_KEY","hunter2"']
+)
+def test_rows_of_xalts_variables_are_not_quoted(read, row):
+    assert "hunter2" not in refusal(read, row + "\n")

@@ -214,3 +214,13 @@ def test_addresses_read_as_a_spreadsheet_saves_them(tmp_path):
     path.write_text("user,address\nann,Ann <ann@lab.org>\n")
     with pytest.raises(JoblakeError, match=r'addresses\.csv:2: "Ann" is not a bare address'):
         read_addresses(tmp_path, None)
+
+
+def test_digests_wait_until_friday_for_a_cluster_that_is_behind(site):
+    jobs = [ran(1, 0, 30 * HOUR, "g1"), ran(2, 2 * DAY, 2 * DAY + HOUR, "g2")]
+    site.add(dump(*jobs), dump(ran(3, 0, HOUR, "g3", Cluster="behind")))
+    idle = [sample(at, gpu_index=0, gpu_utilization_ratio=0.0) for at in range(0, 30 * HOUR, 300)]
+    add_samples(site, "gpu_samples", idle)
+    lake = site.publish()
+    for now, kinds in ((TUESDAY, []), (TUESDAY + 3 * DAY, ["user_digest"])):
+        assert [letter.message.kind for letter in notify(lake, "show", lambda at=now: at)] == kinds

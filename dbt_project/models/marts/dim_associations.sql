@@ -10,6 +10,7 @@ with snapshots as not materialized (
         associations.* exclude (cluster),
         coalesce(associations.cluster, 'default') as cluster,
         files.observed_at as snapshot_at,
+        files.committed_at,
         hash({{ keys | join(', ') }}) as key_hash,
         hash({{ (keys + facts) | join(', ') }}) as version_hash
     from {{ source('raw', 'slurm_associations') }} as associations
@@ -24,6 +25,18 @@ hashed as (
         key_hash,
         version_hash
     from snapshots
+    where snapshot_at is not null
+    union all
+    -- A list without a time holds from the start, and one that is ingested later replaces it.
+    select
+        file_id,
+        cluster,
+        nullif(committed_at, min(committed_at) over (partition by cluster, key_hash))
+            as snapshot_at,
+        key_hash,
+        version_hash
+    from snapshots
+    where snapshots.snapshot_at is null
 ),
 
 periods as (
