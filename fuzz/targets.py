@@ -30,8 +30,9 @@ MERGED_BY_BLOCK = {"mapping.long.csv"}
 
 _OPTIONS = ReadOptions(cluster="main", node="n99")
 # They differ between two files with the same meaning.
-_PLACES = ("record_number", "line_number", "record_text", "place", "has_wrong_checksum")
-_PLACES += ("is_unended", "last_figure")
+_PLACES = (
+    "record_number line_number record_text place has_wrong_checksum is_unended last_figure"
+).split()
 _RECORD_PARTS = ("gpu_reports", "node_cards", "slurm_placements")
 
 

@@ -223,4 +223,4 @@ def _rows(head: bytes) -> list[list[str]]:
     """The first lines, each split by the delimiter that gives it the most cells."""
     lines = decode(head[:_HEAD_BYTES]).split("\n")[:_MOST_TITLE_LINES]
     splits = ([grids.cells_of(line, mark) for mark in grids.DELIMITERS] for line in lines)
-    return [list(map(grids.tidy, max(own, key=len))) for own in splits]
+    return [[grids.tidy(cell) for cell in max(own, key=len)] for own in splits]

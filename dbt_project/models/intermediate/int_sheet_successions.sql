@@ -33,8 +33,9 @@ awards as (
     select
         file_id,
         list(distinct hash(
-            account, cluster, start_date, gpu_hours is null, cpu_hours is null, billing_hours is null
-        )) as hashes
+            account, cluster, start_date,
+            gpu_hours is null, cpu_hours is null, billing_hours is null
+        )) as award_hashes
     from {{ source('raw', 'allocations') }}
     where origin = 'sheet'
     group by file_id
@@ -54,6 +55,6 @@ where
     case
         when namesakes.is_certain then true
         else
-            2 * len(list_intersect(older.hashes, newer.hashes))
-            >= least(len(older.hashes), len(newer.hashes))
+            2 * len(list_intersect(older.award_hashes, newer.award_hashes))
+            >= least(len(older.award_hashes), len(newer.award_hashes))
     end
