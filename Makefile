@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint format docs fuzz benchmark benchmark-node benchmark-scale benchmark-simulator benchmark-telemetry lock
+.PHONY: install coldfront demo test lint format docs fuzz benchmark benchmark-node benchmark-scale benchmark-simulator benchmark-telemetry lock
 
 install: $(INSTALLED)
 
@@ -13,6 +13,14 @@ $(INSTALLED): pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --requirement requirements.lock --editable .
+	touch $@
+
+# The real ColdFront, for the tests. Django and its other dependencies stay out of joblake's.
+coldfront: .venv-coldfront/.installed
+
+.venv-coldfront/.installed: tests/allocations/coldfront.lock | $(INSTALLED)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-coldfront
+	$(BIN)/uv pip install --quiet --python .venv-coldfront/bin/python --compile-bytecode --requirement $<
 	touch $@
 
 demo: $(INSTALLED)
@@ -48,3 +56,4 @@ benchmark-telemetry benchmark-scale benchmark-node benchmark-simulator: benchmar
 
 lock: $(INSTALLED)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-header --group dev pyproject.toml --output-file requirements.lock
+	echo coldfront==1.1.10 | $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-header - --output-file tests/allocations/coldfront.lock

@@ -32,6 +32,7 @@ from joblake_collectors.sources.failures import AnswerTooLargeError, SourceError
 
 _LOW_DISK_BYTES = 2**30
 _PROBED_SECONDS = 900
+_SHOWN_IDS = 10
 
 
 @dataclass(frozen=True)
@@ -145,11 +146,17 @@ def _coldfront(lake: Lake) -> Iterator[Check]:
     for source in lake.config.coldfront:
         name = source.name
         try:
-            count, undated_count = coldfront.probe(lake, source)
-            yield Check("ok", f"{name} answers, with {counted(count, 'allocation')}")
-            if undated_count:
-                finding = f"{name}: allocations with hours but no start: {undated_count:,}"
-                yield Check("warning", finding, coldfront.NO_DATES_ADVICE)
+            found = coldfront.probe(lake, source)
+            yield Check(
+                "ok", f"{name} answers, with {counted(found.allocation_count, 'allocation')}"
+            )
+            if ids := found.undated_ids:
+                shown = ", ".join(ids[:_SHOWN_IDS]) + (", ..." if ids[_SHOWN_IDS:] else "")
+                finding = (
+                    f"{name}: allocations with hours but no start: {len(ids):,} "
+                    f"({'allocations' if ids[1:] else 'allocation'} {shown})"
+                )
+                yield Check("warning", finding, found.advice)
         except (SourceError, UnreadableFileError) as error:
             remedy = f"Check its [[coldfront]] entry in {CONFIG_NAME}."
             yield Check("problem", f"{name}: {error}", remedy)

@@ -5,14 +5,16 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
 from joblake.ingest.inputs import Outcome
+from joblake.lake import durable
 from joblake.lake.commits import Pull, read_commits, short_hash
 from joblake.lake.layout import Lake
 from joblake.lake.locks import Lock
+from joblake.pulls import activations
 from joblake.pulls.answers import Answers, failure
 from joblake.pulls.monitors import token_in
 from joblake.pulls.windows import Clock, is_due
@@ -21,13 +23,34 @@ from joblake_collectors.allocations.headings import BUDGETS
 from joblake_collectors.readers.coldfront import read_document
 from joblake_collectors.reading import ReadOptions
 from joblake_collectors.sources.coldfront import ColdFront
-from joblake_collectors.sources.failures import RefusedError, SourceError
+from joblake_collectors.sources.failures import SourceError
 from joblake_collectors.sources.web import Api, Credentials, Endpoint
 
 KIND = "coldfront"
-NO_DATES_ADVICE = "Use the token of a staff user, or give allocations a Start Date attribute."
+
+_ADD_DATES = "add the dates to ColdFront's API, as docs/guides/coldfront.md shows."
 
 log = logging.getLogger("joblake.pull")
+
+
+class Probe(NamedTuple):
+    """What a pull would store. `undated_ids` are of active budgets that lack a start."""
+
+    allocation_count: int
+    undated_ids: list[str]
+    is_staff: bool
+
+    @property
+    def advice(self) -> str:
+        if not self.is_staff:
+            return (
+                "ColdFront tells only staff when a request was approved. Use the token of a staff "
+                f"user, or {_ADD_DATES}"
+            )
+        return (
+            'ColdFront gives a date only for those that began as "New" and were then made '
+            f'"Active". Give these a Start Date attribute, or {_ADD_DATES}'
+        )
 
 
 @contextmanager
@@ -54,7 +77,7 @@ def pull_lock(lake: Lake) -> Lock:
 def pulled_at(lake: Lake, source: ColdFrontSource) -> int | None:
     """An unchanged answer is not stored, so the commit records cannot tell."""
     try:
-        return int(_mark(lake, source).read_text())
+        return int(_mark(lake, source, "pulled").read_text())
     except (OSError, ValueError):
         return None
 
@@ -77,35 +100,45 @@ def pull(
                 yield failure(source.name, KIND, error)
 
 
-def probe(lake: Lake, source: ColdFrontSource) -> tuple[int, int]:
-    """How many allocations a pull would store, and how many active budgets lack a start."""
-    with _connect(lake, source.model_copy(update={"retries": 0})) as server:
-        chunk = read_document(_snapshot(server, source), lake.config.timezone)
-    rows = chunk.rows["allocations"]
+def probe(lake: Lake, source: ColdFrontSource) -> Probe:
+    document, _ = _snapshot(lake, source.model_copy(update={"retries": 0}), int(time.time()))
+    rows = read_document(document, lake.config.timezone).rows["allocations"]
     budgets = (row for row in rows if row["standing"] == "granted" and any(map(row.get, BUDGETS)))
-    return len(rows), sum(row["start_date"] is None for row in budgets)
+    undated_ids = [row["external_id"] for row in budgets if row["start_date"] is None]
+    return Probe(len(rows), undated_ids, "requests" in document)
 
 
-def _snapshot(server: ColdFront, source: ColdFrontSource) -> dict[str, Any]:
-    """What the reader takes. It lacks "requests" if the server keeps those from this token."""
-    document = {
-        "coldfront": source.name,
-        "attributes": source.attributes.model_dump(exclude_none=True),
-        "clusters": source.clusters,
-        "allocations": server.allocations(),
-        "projects": server.projects(),
-    }
-    if not document["allocations"]:
-        raise SourceError("it shows this token no allocation. Let its user view all allocations.")
-    try:
-        return document | {"requests": server.activations()}
-    except RefusedError:
-        return document
+def _snapshot(
+    lake: Lake, source: ColdFrontSource, now: int
+) -> tuple[dict[str, Any], activations.Sightings]:
+    """What the reader takes, and what the next pull must remember of it."""
+    with _connect(lake, source) as server:
+        allocations, requests = server.allocations(), server.activations()
+        # The others would be taken for deleted.
+        if requests is None and len(server.own_allocations()) == len(allocations):
+            raise SourceError(
+                "it shows this token only its user's own allocations. Use a staff user's token."
+            )
+        if not allocations:
+            raise SourceError("it has no allocation.")
+        document: dict[str, Any] = {
+            "coldfront": source.name,
+            "attributes": source.attributes.model_dump(exclude_none=True),
+            "clusters": source.clusters,
+            "allocations": allocations,
+            "projects": server.projects(),
+        }
+    earlier = _sightings(lake, source)
+    sightings = activations.updated(earlier, allocations, pulled_at(lake, source), now)
+    if requests is not None:
+        document["requests"] = requests
+    if seen_active := activations.as_requests(sightings):
+        document["seen_active"] = seen_active
+    return document, sightings
 
 
 def _pull(lake: Lake, source: ColdFrontSource, folder: Path, now: int) -> Iterator[Outcome]:
-    with _connect(lake, source) as server:
-        document = _snapshot(server, source)
+    document, sightings = _snapshot(lake, source, now)
     content = orjson.dumps(document)
     record = Pull(source.name, "allocations", now, fingerprint=short_hash([content.decode()]))
     if record.fingerprint != _last_fingerprint(lake, record):
@@ -117,15 +150,26 @@ def _pull(lake: Lake, source: ColdFrontSource, folder: Path, now: int) -> Iterat
         yield from outcomes
         if any(outcome.rejection for outcome in outcomes):
             return
-    _mark(lake, source).write_text(str(now))
+    durable.write_text(_mark(lake, source, "seen"), orjson.dumps(sightings).decode())
+    _mark(lake, source, "pulled").write_text(str(now))
 
 
 def _last_fingerprint(lake: Lake, record: Pull) -> str | None:
+    """A name that no entry has may be one that this entry had meanwhile."""
+    others = {source.name for source in lake.config.coldfront} - {record.source}
     files = (file for commit in read_commits(lake) for file in commit.files if file.format == KIND)
-    earlier = (file.pull for file in files if file.pull and file.pull.source == record.source)
+    earlier = (file.pull for file in files if file.pull and file.pull.source not in others)
     last = max(earlier, key=lambda pull: pull.asked_at, default=None)
     return last.fingerprint if last else None
 
 
-def _mark(lake: Lake, source: ColdFrontSource) -> Path:
-    return lake.work / f"coldfront-{short_hash([source.name])}.pulled"
+def _sightings(lake: Lake, source: ColdFrontSource) -> activations.Sightings:
+    """A start that has been stored outlives this file."""
+    try:
+        return dict(orjson.loads(_mark(lake, source, "seen").read_bytes()))
+    except (OSError, ValueError):
+        return {}
+
+
+def _mark(lake: Lake, source: ColdFrontSource, subject: str) -> Path:
+    return lake.work / f"coldfront-{short_hash([source.name])}.{subject}"

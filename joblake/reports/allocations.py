@@ -15,8 +15,8 @@ ALLOCATION_DOUBTS = (
     (
         f"{_COUNT} {_CURRENT} start_date is null and origin <> 'slurm' having n > 0",
         "allocations without a start, whose balance is unknown: {n:,}, such as {account}",
-        "Give the sheet a Start column. In ColdFront add a Start Date attribute: without it only a "
-        "staff user's token learns the start, and only of the first year.",
+        "Give the sheet a Start column. ColdFront's API gives no start of an allocation that was "
+        "imported or renewed: add the dates to it, as docs/guides/coldfront.md shows.",
     ),
     (
         f"{_COUNT} {_CURRENT} is_lower_bound having n > 0",

@@ -1,99 +1,95 @@
-"""A stand-in for ColdFront's API on loopback. Its projects and people are made up."""
+"""The real ColdFront on loopback, from the environment that `make coldfront` installs."""
 
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlencode, urlsplit
+import shutil
+import subprocess
+from pathlib import Path
+from urllib.parse import urlsplit
 
-TOKEN = "0123secret4567"
+import pytest
 
-_DETAILS = "allocation_users allocation_attributes allocations project_users project_attributes"
+from tests.monitoring import servers
+from tests.site import CHECKOUT
 
-
-def allocation(number, title, status="Active", resource="Main", **attributes):
-    """`account`, `gpu` and `cpu` stand for ColdFront's own attributes."""
-    names = {
-        "account": "slurm_account_name",
-        "gpu": "Accelerator Usage (Hours)",
-        "cpu": "Core Usage (Hours)",
-    }
-    return {
-        "id": number,
-        "project": title,
-        "resource": resource,
-        "status": status,
-        "allocation_users": [
-            {"user": "ann", "status": "Active"},
-            {"user": "gone", "status": "Removed"},
-        ],
-        "allocation_attributes": [
-            {"allocation_attribute_type": names.get(name, name), "value": value}
-            | ({"usage": 2.5} if name == "gpu" else {})
-            for name, value in attributes.items()
-        ],
-    }
+BIN = CHECKOUT / ".venv-coldfront" / "bin"
 
 
-def project(number, title, *allocation_ids, **attributes):
-    return {
-        "id": number,
-        "title": title,
-        "pi": f"pi{number}",
-        "status": "Active",
-        "project_users": [{"user": "ann", "role": "Manager", "status": "Active"}],
-        "allocations": [
-            {"id": own, "resource": "Main", "status": "Active"} for own in allocation_ids
-        ],
-        "project_attributes": [{"proj_attr_type": k, "value": v} for k, v in attributes.items()],
-    }
+class Database:
+    """What coldfront_centre.py plants. `run` has a statement run with that script's names."""
 
-
-class Server(ThreadingHTTPServer):
-    """`faults` has, by list, the (status, body) of its next answers. None is a normal one."""
-
-    def __init__(self, lists):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.lists, self.faults, self.page_size, self.asked = lists, {}, None, []
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-
-    def __exit__(self, *exception):
-        self.shutdown()
-        self.server_close()
-
-    def answer(self, path, query, authorization):
-        subject = path.removeprefix("/api/").removesuffix("/")
-        self.asked.append(subject)
-        if authorization != f"Token {TOKEN}":
-            return 401, {"detail": f"Invalid token: {authorization}"}
-        if (faults := self.faults.get(subject)) and (fault := faults.pop(0)):
-            return fault
-        if subject not in self.lists:
-            return 403, {"detail": "You do not have permission to perform this action."}
-        unasked = [name for name in _DETAILS.split() if query.get(name) != "true"]
-        entries = [e | {n: None for n in unasked if n in e} for e in self.lists[subject]]
-        if not self.page_size:
-            return 200, entries
-        end = int(query.get("offset", 0)) + self.page_size
-        # As behind a proxy, the server does not know the address that its clients use.
-        following = f"{self.url}/behind-proxy{path}?{urlencode(query | {'offset': end})}"
-        return 200, {
-            "count": len(entries),
-            "next": following if end < len(entries) else None,
-            "results": entries[end - self.page_size : end],
+    def __init__(self, folder):
+        if not (BIN / "coldfront").exists():
+            pytest.skip("needs ColdFront in an environment of its own: make coldfront")
+        self.folder = folder
+        self.environment = {
+            "DB_URL": f"sqlite:///{folder}/coldfront.db",
+            "DJANGO_SETTINGS_MODULE": "coldfront.config.settings",
+            "PLUGIN_API": "true",
+            "PLUGIN_SLURM": "true",
         }
 
+    def __enter__(self):
+        with (self.folder / "log").open("w") as log:
+            self._process = subprocess.Popen(
+                [BIN / "python", "-I", Path(__file__).with_name("coldfront_centre.py")],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                cwd=self.folder,
+                env=self.environment,
+                text=True,
+            )
+        self.run("plant()")
+        shutil.copy(self.folder / "coldfront.db", self.folder / "planted.db")
+        return self
 
-class _Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        url = urlsplit(self.path)
-        query = dict(parse_qsl(url.query))
-        status, reply = self.server.answer(url.path, query, self.headers["Authorization"])
-        body = (reply if isinstance(reply, str) else json.dumps(reply)).encode()
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
+    def __exit__(self, *exception):
+        self._process.communicate()
 
-    def log_message(self, *arguments):
-        """Quiet."""
+    def run(self, statement):
+        print(statement, file=self._process.stdin, flush=True)
+        assert self._process.stdout.readline() == "done\n", (self.folder / "log").read_text()
+
+    def reset(self):
+        shutil.copy(self.folder / "planted.db", self.folder / "coldfront.db")
+
+
+class ColdFront(servers.Server):
+    """`settings` and `urls` are a site's local_settings.py and local_urls.py."""
+
+    ready_path = "/robots.txt"
+
+    def __init__(self, folder, database, settings="", urls="", **environment):
+        super().__init__(folder)
+        (folder / "local_settings.py").write_text(settings)
+        (folder / "local_urls.py").write_text(urls)
+        variables = database.environment | environment
+        variables["COLDFRONT_CONFIG"] = folder / "local_settings.py"
+        variables["COLDFRONT_URLS"] = folder / "local_urls.py"
+        self.command = [
+            *("env", "-i", *(f"{name}={value}" for name, value in variables.items())),
+            *(BIN / "coldfront", "runserver", "--noreload", "--skip-checks"),
+            f"127.0.0.1:{self.port}",
+        ]
+
+
+class Proxy(servers.Proxy):
+    """Passes the client's own token on."""
+
+    def forward(self, request):
+        request.subject = urlsplit(request.path).path.split("/")[-2]
+        real = servers.send(
+            "GET",
+            self.behind.url + request.path.removeprefix("/monitor"),
+            headers={name: request.headers[name] for name in ("Authorization", "Accept")},
+        )
+        return real.status_code, real.content
+
+    def fail(self, subject, *faults):
+        """The (status, body) of that list's next answers. None is the server's own."""
+        left = list(faults)
+
+        def tamper(request, body):
+            if request.subject == subject and left and (fault := left.pop(0)):
+                return *fault, {}
+
+        self.tamper = tamper

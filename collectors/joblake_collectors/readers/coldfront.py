@@ -32,12 +32,22 @@ ATTRIBUTES = {
     "field_of_science": "Field of Science",
 }
 
+TOO_OLD = (
+    "its allocations have no attributes, and so no accounts or hours. The API gives them in "
+    "ColdFront 1.1.8 or later. Upgrade it, or give joblake the allocations in a sheet."
+)
+
+_SIGNS = re.compile(
+    rb'"(?:allocation_attributes|coldfront)"\s*:'
+    rb'|"project"\s*:\s*"(?:[^"\\]|\\.)*"\s*,\s*"resource"\s*:\s*"(?:[^"\\]|\\.)*"\s*,\s*"status"'
+)
+
 Entry = Mapping[str, Any]
 
 
 def recognises(head: bytes, options: ReadOptions) -> bool:
     is_json = head.lstrip().startswith((b"[", b"{"))
-    return is_json and bool(re.search(rb'"(allocation_attributes|coldfront)"\s*:', head[:65_536]))
+    return is_json and bool(_SIGNS.search(head[:65_536]))
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Chunk]:
@@ -69,11 +79,20 @@ def read_document(document: Entry, timezone: str) -> Chunk:
             )
         chunk.record_count += 1
     if not chunk.record_count:
-        raise UnreadableFileError(
-            f'no allocation has the attribute "{snapshot.names["account"]}". If the site calls it '
-            "otherwise, set attributes.account. A saved answer needs ?allocation_attributes=true."
-        )
+        raise UnreadableFileError(_why_nothing(snapshot.allocations, snapshot.names["account"]))
     return chunk
+
+
+def _why_nothing(allocations: list[Entry], account_name: str) -> str:
+    first = allocations[0] if allocations else {"allocation_attributes": []}
+    if "fulfilled_date" in first or first.get("allocation_attributes", []) is None:
+        return "it has no attributes. Save /api/allocations/?allocation_attributes=true."
+    if "allocation_attributes" not in first:
+        return TOO_OLD
+    return (
+        f'no allocation has the attribute "{account_name}". If the site calls it otherwise, set '
+        "attributes.account."
+    )
 
 
 def _document(source: Source) -> Entry:
@@ -106,7 +125,9 @@ class _Snapshot:
         # An allocation names its project by title, and titles repeat.
         self._projects = {a["id"]: p for p in projects for a in p.get("allocations") or ()}
         self._title_counts = Counter(project.get("title") for project in projects)
-        self._activations = {r["id"]: r.get("fulfilled_date") for r in document.get("requests", ())}
+        # ColdFront's own word comes last, and wins.
+        requests = (*document.get("seen_active", ()), *document.get("requests", ()))
+        self._activations = {r["id"]: at for r in requests if (at := r.get("fulfilled_date"))}
 
     def row(self, entry: Entry) -> dict[str, Any] | None:
         """None for an allocation of storage or the like."""

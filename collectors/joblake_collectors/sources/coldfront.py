@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from http import HTTPStatus
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import orjson
 
 from joblake_collectors import limits
-from joblake_collectors.sources.failures import PartialAnswerError, SourceError
+from joblake_collectors.readers.coldfront import TOO_OLD
+from joblake_collectors.sources.failures import PartialAnswerError, RefusedError, SourceError
 from joblake_collectors.sources.web import Api
 
 Entries = list[dict[str, Any]]
+
+_YES = "true"
 
 
 @dataclass
@@ -19,21 +23,36 @@ class ColdFront:
     api: Api
 
     def allocations(self) -> Entries:
-        return self._list("allocations", "allocation_attributes", "allocation_users")
+        try:
+            entries = self._list("allocations", allocation_attributes=_YES, allocation_users=_YES)
+        except RefusedError as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise
+            raise SourceError(
+                "it has no /api/allocations/. In ColdFront 1.1.8 or later set PLUGIN_API=True, "
+                "and check url."
+            ) from None
+        if entries and "allocation_attributes" not in entries[0]:
+            raise SourceError(TOO_OLD)
+        return entries
+
+    def own_allocations(self) -> Entries:
+        """What the token's user would see without the right to see all."""
+        return self._list("allocations", show_all="false")
 
     def projects(self) -> Entries:
-        return self._list("projects", "allocations", "project_attributes", "project_users")
+        return self._list("projects", allocations=_YES, project_attributes=_YES, project_users=_YES)
 
-    def activations(self) -> Entries:
-        """When each allocation first became active, which is the only date that the API gives."""
-        return [
-            {"id": request["id"], "fulfilled_date": request.get("fulfilled_date")}
-            for request in self._list("allocation-requests")
-        ]
+    def activations(self) -> Entries | None:
+        """When those that began as "New" first became active. None unless the user is staff."""
+        try:
+            requests = self._list("allocation-requests")
+        except RefusedError:
+            return None
+        return [{"id": r["id"], "fulfilled_date": r.get("fulfilled_date")} for r in requests]
 
-    def _list(self, subject: str, *details: str) -> Entries:
+    def _list(self, subject: str, **wanted: str) -> Entries:
         """ColdFront answers with a bare list, unless the site has turned on paging."""
-        wanted = dict.fromkeys(details, "true")
         entries: dict[int, dict[str, Any]] = {}
         parameters = wanted
         while True:
@@ -58,7 +77,7 @@ class ColdFront:
                 return page
         except (ValueError, KeyError, TypeError):
             pass
-        raise self.api.not_the_api(body[:4096])
+        raise self.api.not_the_api(body)
 
 
 def _whole(blocks: Iterator[bytes]) -> bytes:

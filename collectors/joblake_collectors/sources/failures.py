@@ -25,6 +25,10 @@ class PartialAnswerError(SourceError):
 class RefusedError(SourceError):
     """The source lacks what was asked for, or keeps it from this user."""
 
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
 
 class UnavailableError(SourceError):
     """The source is down or busy, so the same question may work in a moment."""

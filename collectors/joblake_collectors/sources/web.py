@@ -174,7 +174,7 @@ class Api:
         if status in _ADVICE:
             has_token = (given := self._endpoint.credentials) and given.scheme != "Basic"
             advice = _TOKEN_ADVICE if status == 401 and has_token else _ADVICE[status]
-            return RefusedError(f"{message} {advice}")
+            return RefusedError(f"{message} {advice}", status)
         if status in _TOO_LARGE_STATUSES or (status != 429 and _TOO_LARGE.search(words)):
             return AnswerTooLargeError(message)
         if status in _UNAVAILABLE_STATUSES:

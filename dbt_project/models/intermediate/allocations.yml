@@ -5,6 +5,8 @@ models:
     description: One row per version of a sheet and later version of the same sheet.
   - name: int_allocation_rows_kept
     description: One row per sighting of an allocation that its own sheet has not taken back.
+  - name: int_coldfront_servers
+    description: One row per name under which a ColdFront server was pulled.
   - name: int_allocations_stated
     description: One row per resource of a sheet's row or ColdFront allocation that still holds.
     config: &between_marts

@@ -2,7 +2,9 @@
 
 -- One row per resource of a sheet's row or of a ColdFront allocation that nothing newer corrects.
 with sightings as (
-    select * from {{ ref('int_allocation_rows_kept') }}
+    select kept.* replace (servers.server as server)
+    from {{ ref('int_allocation_rows_kept') }} as kept
+    left join {{ ref('int_coldfront_servers') }} as servers on kept.server = servers.server_name
 ),
 
 clusters as (
@@ -105,6 +107,9 @@ corrected as (
         )
         and (
             older.end_date = newer.end_date
+            -- ColdFront may have approved it some months before the start that it then states.
+            or older.origin = 'coldfront' and older.is_start_assumed
+            and newer.start_date < older.start_date + 183
             or coalesce(newer.start_date <= older.start_date, true)
             and coalesce(newer.end_date >= older.start_date, true)
         )
