@@ -26,7 +26,7 @@ EPILOG_TARGET_SECONDS = 0.3
 SAMPLER_TARGET_PERCENT = 0.5
 
 # The cards that the job holds, and its processes on each.
-JOBS = {"1 card, 5 processes": (1, 5), "8 cards, 4,000 processes each": (8, 4000)}
+JOBS = {"1 card, 5 processes": (1, 5), "8 cards, 128 processes each": (8, 128)}
 
 _CARD_COUNT = 8
 _SAMPLE_SECONDS = 10

@@ -6,7 +6,7 @@ import pytest
 
 from joblake import node_app
 from tests.node import standin
-from tests.node.rig import Node, Stepd
+from tests.node.rig import Node, Stepd, stop
 
 
 @pytest.fixture(scope="session")
@@ -55,6 +55,21 @@ def new_node(app, library, bytecode):
 @pytest.fixture
 def node(new_node):
     return new_node()
+
+
+@pytest.fixture
+def start(node):
+    node.configure(sample_seconds=0.1, rotate_seconds=0.2, retry_seconds=0.2)
+    started = []
+
+    def start_sampler():
+        started.append(node.start("sample"))
+        return started[-1]
+
+    yield start_sampler
+    for sampler in started:
+        if sampler.returncode is None:
+            stop(sampler)
 
 
 @pytest.fixture

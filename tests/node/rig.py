@@ -4,6 +4,7 @@ import csv
 import gzip
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -25,6 +26,15 @@ def wait_until(condition: Callable[[], object]) -> None:
         time.sleep(0.02)
 
 
+def stop(sampler: subprocess.Popen[str]) -> None:
+    sampler.terminate()
+    try:
+        assert (sampler.communicate(timeout=PATIENCE_SECONDS)[0], sampler.returncode) == ("", 0)
+    except subprocess.TimeoutExpired:
+        sampler.kill()
+        raise
+
+
 def pids(card: dict[str, Any]) -> list[int]:
     return [process[0] for process in card["processes"]]
 
@@ -41,6 +51,7 @@ class Node:
         self.spool.mkdir(mode=0o750)
         self.conf = folder / "node.conf"
         self.environment = self.driver.environment | {"SLURM_CONF": str(folder / "slurm.conf")}
+        self.prefix: list[str] = []
         self._syslog: socket.socket | None = None
         self._settings: dict[str, object] = {}
         self.configure(spool=self.spool, outbox=self.outbox, state=self.state, node="gpu01")
@@ -54,17 +65,23 @@ class Node:
         self.conf.write_text("".join(lines))
 
     def slurm(
-        self, gres_conf: str, gres: str = "gpu:4", types: str = "gpu", is_confined: bool = True
+        self,
+        gres_conf: str,
+        gres: str = "gpu:4",
+        types: str = "gpu",
+        is_confined: bool = True,
+        more: str = "",
     ) -> None:
         (self.folder / "gres.conf").write_text(gres_conf + "\n")
         (self.folder / "cgroup.conf").write_text("ConstrainDevices=yes\n" if is_confined else "")
         (self.folder / "slurm.conf").write_text(
             f"ClusterName=demo\nGresTypes={types}\nTaskPlugin=task/cgroup\nPrologFlags=Alloc\n"
-            f"Prolog=/p/*\nEpilog=/e/*\nNodeName=gpu[01-02] Gres={gres}\n"
+            f"Prolog=/p/*\nEpilog=/e/*\nNodeName=gpu[01-02] Gres={gres}\n{more}\n"
         )
 
     def command(self, name: str) -> list[str]:
-        return [self.python, "-I", "-S", str(self.app), name, "--config", str(self.conf)]
+        program = [*self.prefix, self.python, "-I", "-S", str(self.app)]
+        return [*program, name, "--config", str(self.conf)]
 
     def start(self, name: str, **environment: str) -> subprocess.Popen[str]:
         return subprocess.Popen(
@@ -110,6 +127,11 @@ class Node:
         paths = sorted(self.spool.glob(f"samples/*/demo.gpu01.{kind}.*.csv.gz"))
         texts = (gzip.decompress(path.read_bytes()).decode() for path in paths)
         return [row for text in texts for row in csv.DictReader(text.splitlines())]
+
+    def gathered(self) -> set[tuple[int, int]]:
+        """The pid and start of each process that the sampler has noted so far."""
+        text = "".join(path.read_text() for path in self.state.glob("*.gathered"))
+        return {(int(pid), int(start)) for pid, start in re.findall(r"\[(\d+),(\d+),", text)}
 
     def waiting(self) -> list[str]:
         return sorted(path.name for path in self.outbox.glob("[!.]*"))

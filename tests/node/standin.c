@@ -8,18 +8,18 @@
 
 enum { OK = 0, UNINITIALIZED = 1, INVALID = 2, UNSUPPORTED = 3, NOT_FOUND = 6, TOO_SMALL = 7,
        NO_DRIVER = 9 };
-enum { MOST_CARDS = 16, SLOTS = 1 << 16 };
+enum { MOST_CARDS = 16, MOST_FINISHED = 128, MOST_RUNNING = 3872 };
 
 typedef unsigned long long u64;
 typedef struct { unsigned gpu, memory; u64 peak, duration, start; unsigned running, spare[5]; } Stats;
 typedef struct { unsigned pid; Stats stats; } Record;
+typedef struct { unsigned count; Record records[MOST_RUNNING]; } List;
 typedef struct {
-    unsigned minor, count;
+    unsigned minor;
     char uuid[96], serial[32], model[96];
     u64 memory;
-    Record *records;
-    unsigned *latest; /* A hash table from pid to 1 + the position of its last record. */
-    int stats_fault;
+    List finished, running;
+    int is_loaded, stats_fault;
 } Card;
 
 static Card cards[MOST_CARDS];
@@ -86,33 +86,51 @@ static int is_accounting(const Card *card) {
     return value_of(card, "accounting", 0) && !value_of(card, "mig", 0);
 }
 
-static unsigned *slot_of(Card *card, unsigned pid) {
-    unsigned at = pid * 40503u % SLOTS;
-    while (card->latest[at] && card->records[card->latest[at] - 1].pid != pid) at = (at + 1) % SLOTS;
-    return &card->latest[at];
+static u64 driver_version(void) { return value_of(NULL, "version", 550); }
+
+static int hides_finished(void) {
+    char name[64] = {0};
+    if (driver_version() < 570 || readlink("/proc/self/ns/pid", name, sizeof name - 1) < 0) return 0;
+    return strcmp(name, "pid:[4026531836]") != 0; /* The kernel's number for the first one. */
 }
 
-/* The buffer is a ring: it holds the file's last lines. */
+static Record *find(List *list, unsigned pid) {
+    for (unsigned i = 0; i < list->count; i++)
+        if (list->records[i].pid == pid) return &list->records[i];
+    return NULL;
+}
+
+static void drop(List *list, Record *record) {
+    if (record) memmove(record, record + 1, (list->records + --list->count - record) * sizeof *record);
+}
+
+/* A list has one record for each pid, and a full one gives up its oldest. */
+static void append(List *list, unsigned most, Record record) {
+    drop(list, find(list, record.pid));
+    if (list->count == most) drop(list, list->records);
+    list->records[list->count++] = record;
+}
+
+/* Plays the file's lines in order. One that is still being written has no end yet. */
 static void load_buffer(Card *card) {
-    unsigned size = value_of(card, "buffer_size", 4000), count = 0, room = 0;
     char line[256];
     FILE *file = open_file(card, "processes", "r");
-    while (file && fgets(line, sizeof line, file)) {
+    card->finished.count = card->running.count = 0;
+    while (file && fgets(line, sizeof line, file) && strchr(line, '\n')) {
         u64 cells[7] = {0};
         int found = 0;
+        /* A percentage loses its fraction here, as it does in the driver's division. */
         for (char *word = strtok(line, " \n"); word && found < 7; word = strtok(NULL, " \n"))
             cells[found++] = number(word);
         if (found < 6) continue;
-        if (count == room) card->records = realloc(card->records, (room += 4096) * sizeof(Record));
-        card->records[count++] = (Record){
+        Record record = {
             cells[0], {cells[3], cells[4], cells[5], cells[6] ? 0 : cells[2], cells[1], cells[6], {0}}};
+        drop(&card->running, find(&card->running, record.pid));
+        if (record.stats.running) append(&card->running, MOST_RUNNING, record);
+        else append(&card->finished, MOST_FINISHED, record);
     }
     if (file) fclose(file);
-    if (count > size) memmove(card->records, card->records + count - size, size * sizeof(Record));
-    card->count = count > size ? size : count;
-    free(card->latest);
-    card->latest = calloc(SLOTS, sizeof(unsigned));
-    for (unsigned i = 0; i < card->count; i++) *slot_of(card, card->records[i].pid) = i + 1;
+    card->is_loaded = 1;
     card->stats_fault = -1;
 }
 
@@ -146,7 +164,13 @@ int nvmlInitWithFlags(unsigned flags) {
 
 int nvmlShutdown(void) { is_open = 0; return OK; }
 const char *nvmlErrorString(int status) { (void)status; return "an error of the stand-in"; }
-int nvmlSystemGetDriverVersion(char *out, unsigned room) { ENTER(NULL); return give_text("0.0-standin", out, room); }
+int nvmlSystemGetDriverVersion(char *out, unsigned room) {
+    char text[32];
+    ENTER(NULL);
+    snprintf(text, sizeof text, "%llu.86.15", driver_version());
+    return give_text(text, out, room);
+}
+
 int nvmlDeviceGetCount_v2(unsigned *count) { ENTER(NULL); *count = card_count; return OK; }
 
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, Card **card) {
@@ -220,28 +244,32 @@ int nvmlDeviceSetAccountingMode(Card *card, unsigned mode) {
 
 int nvmlDeviceGetAccountingBufferSize(Card *card, unsigned *out) {
     ENTER(card);
-    return is_accounting(card) ? give_value(card, "buffer_size", 4000, out) : UNSUPPORTED;
+    *out = MOST_FINISHED + MOST_RUNNING;
+    return is_accounting(card) ? OK : UNSUPPORTED;
 }
 
 int nvmlDeviceGetAccountingPids(Card *card, unsigned *count, unsigned *pids) {
     ENTER(card);
     if (!is_accounting(card)) return UNSUPPORTED;
     load_buffer(card);
-    unsigned room = *count;
-    *count = card->count;
-    if (room < card->count) return TOO_SMALL;
-    for (unsigned i = 0; i < card->count; i++) pids[i] = card->records[i].pid;
+    unsigned room = *count, shown = hides_finished() ? 0 : card->finished.count;
+    *count = shown + card->running.count;
+    if (room < *count) return TOO_SMALL;
+    for (unsigned i = 0; i < shown; i++) *pids++ = card->finished.records[i].pid;
+    for (unsigned i = 0; i < card->running.count; i++) *pids++ = card->running.records[i].pid;
     return OK;
 }
 
 /* Answers from the buffer as it was last listed, and looks for faults once for each listing. */
 int nvmlDeviceGetAccountingStats(Card *card, unsigned pid, Stats *out) {
-    if (!card->latest) load_buffer(card);
+    if (!card->is_loaded) load_buffer(card);
     if (card->stats_fault < 0) card->stats_fault = is_accounting(card) ? fault(card, __func__) : UNSUPPORTED;
     if (card->stats_fault) return card->stats_fault;
-    unsigned position = *slot_of(card, pid);
-    if (!position) return NOT_FOUND;
-    *out = card->records[position - 1].stats;
+    /* The finished holder of a pid hides the running one. */
+    Record *record = find(&card->finished, pid);
+    if (!record) record = find(&card->running, pid);
+    if (!record) return NOT_FOUND;
+    *out = record->stats;
     return OK;
 }
 
@@ -250,10 +278,10 @@ int nvmlDeviceClearAccountingPids(Card *card) {
     if (!is_accounting(card)) return UNSUPPORTED;
     load_buffer(card);
     FILE *file = open_file(card, "processes", "w");
-    for (Record *record = card->records; record < card->records + card->count; record++) {
+    for (unsigned i = 0; i < card->running.count; i++) {
+        Record *record = &card->running.records[i];
         Stats *stats = &record->stats;
-        if (stats->running)
-            fprintf(file, "%u %llu 0 %u %u %llu 1\n", record->pid, stats->start, stats->gpu, stats->memory, stats->peak);
+        fprintf(file, "%u %llu 0 %u %u %llu 1\n", record->pid, stats->start, stats->gpu, stats->memory, stats->peak);
     }
     fclose(file);
     return OK;

@@ -4,12 +4,17 @@ A process finds it through `Driver.environment`. Its state is in the folder $NVM
 
     cards               A line for each card in NVML's order: minor, UUID, serial, bytes, model.
     faults              Lines of "FUNCTION ACTION"; each card's folder may have such a file too.
+    version             The driver's major version, 550 unless given.
     hangs               A line for each call that has hung.
-    nvidiaN/processes   The ring buffer, a line for each process:
+    nvidiaN/processes   A line for each process that ended, in that order, or that runs:
                         PID START_MICROSECONDS MILLISECONDS GPU% MEMORY% PEAK_BYTES [IS_RUNNING]
-    nvidiaN/NAME        One number each: accounting, mig, persistence, buffer_size, gpu_percent,
+    nvidiaN/NAME        One number each: accounting, mig, persistence, gpu_percent,
                         memory_percent, memory_used, memory_reserved, milliwatts, sm_clock and
                         temperature.
+
+It keeps accounts as gpu_acct.c of NVIDIA's open kernel module does: of the last 128 processes that
+ended and 3,872 that run, one record for each pid, with percentages rounded down. From version 570
+it lists no finished process to a caller outside the first PID namespace.
 
 "-" is an unavailable value. Any user can plant a process, as a job script does with
 
@@ -69,11 +74,14 @@ class Driver:
         for name, value in values.items():
             self._file(minor, name).write_text(f"{value}\n")
 
+    def upgrade(self, version: int) -> None:
+        (self.folder / "version").write_text(f"{version}\n")
+
     def plant(
         self,
         minor: int,
         pid: int,
-        gpu: int | str = 50,
+        gpu: float | str = 50,
         memory: int | str = 10,
         peak: int | str = 2**20,
         milliseconds: int = 1,
@@ -89,6 +97,7 @@ class Driver:
         return begun
 
     def pids(self, minor: int) -> list[int]:
+        """All that were planted since the card was last cleared."""
         lines = self._file(minor, "processes").read_text().splitlines()
         return [int(line.split()[0]) for line in lines]
 

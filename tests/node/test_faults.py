@@ -148,28 +148,28 @@ def run_with_nearly_full_disks(node, hook, job_id):
     subprocess.run(
         node.command(hook),
         env=node.environment | node.job(job_id, "0"),
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)),
         check=True,
     )
 
 
 def test_full_disks_leave_the_records_in_the_driver(busy):
-    busy.driver.plant(0, 1000, count=999)
+    busy.driver.plant(0, 1000, count=120)
     run_with_nearly_full_disks(busy, "epilog", 1)
-    assert busy.reports(1) == [] and len(busy.driver.pids(0)) == 1000
+    assert busy.reports(1) == [] and len(busy.driver.pids(0)) == 121
     assert [*busy.outbox.iterdir(), *busy.spool.rglob(".*")] == []
     assert busy.run("send") == (0, "")
-    assert outcomes(busy, 1) == [(None, [11, *range(1000, 1999)])]
+    assert outcomes(busy, 1) == [(None, [11, *range(1000, 1120)])]
     assert busy.driver.pids(0) == []
 
 
 def test_a_buffer_is_kept_while_it_holds_another_jobs_unsaved_records(busy):
-    busy.driver.plant(0, 1000, count=999)
+    busy.driver.plant(0, 1000, count=120)
     for hook, job_id in (("epilog", 1), ("prolog", 2), ("epilog", 2)):
         run_with_nearly_full_disks(busy, hook, job_id)
     assert (outcomes(busy, 1), outcomes(busy, 2)) == ([], [(None, [])])
     busy.run("send")
-    assert len(pids(busy.card(1))) == 1000
+    assert len(pids(busy.card(1))) == 121
 
 
 def test_what_a_killed_writer_left_is_removed_and_never_sent(busy):

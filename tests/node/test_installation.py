@@ -56,10 +56,13 @@ def test_every_command_runs_on_python_36(node, python36, stepd):
     node.configure(sample_seconds=0.1, rotate_seconds=0.1)
     sampler = node.start("sample")
     try:
-        wait_until(lambda: node.samples("cards") and node.samples("jobs"))
+        node.driver.plant(0, 22)
+        wait_until(lambda: node.samples("cards") and node.samples("jobs") and node.gathered())
     finally:
         sampler.terminate()
     assert (sampler.communicate()[0], sampler.returncode) == ("", 0)
+    node.epilog(2)
+    assert pids(node.card(2)) == [22]
 
 
 def test_an_upgrade_does_not_run_the_old_bytecode(node):

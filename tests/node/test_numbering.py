@@ -52,11 +52,68 @@ def test_the_busy_card_is_found_when_nvml_counts_otherwise(new_node):
         ("AutoDetect=nvml\nNodeName=gpu01 AutoDetect=off Name=gpu File=@[3,1]", "gpu:2", [3, 1]),
         ("AutoDetect=nvml", "gpu:4", [2, 0, 3, 1]),
         ("AutoDetect=nvml\nName=gpu File=@[0-2]", "gpu:3", [2, 0, 1]),
+        # Slurm's gres_gpu.c sorts by file, and then by links, which only NVML gives it.
+        ("AutoDetect=nvidia", "gpu:4", [0, 1, 2, 3]),
+        ("AutoDetect=nvidia\nName=gpu File=@[3,0,2]", "gpu:3", [0, 2, 3]),
     ],
 )
 def test_gres_conf_is_read_as_slurmd_reads_it(node, gres_conf, gres, minors):
     node.slurm(gres_conf.replace("@", "/dev/nvidia"), gres)
     assert matched(node, ALL[: 2 * len(minors) - 1]) == (minors, {"gres_conf"})
+
+
+@pytest.mark.parametrize(
+    ("plugins", "minors"),
+    [("nvidia nvml", [2, 0]), ("nvidia", [0, 1]), ("", [None, None])],
+)
+def test_autodetect_full_is_nvml_where_slurm_has_that_plugin(node, plugins, minors):
+    node.slurm("AutoDetect=full", more=f"PluginDir=/nowhere:{node.folder}")
+    for name in plugins.split():
+        (node.folder / f"gpu_{name}.so").touch()
+    assert matched(node, "0,1")[0] == minors
+
+
+@pytest.mark.parametrize(
+    ("gres_conf", "order", "minors"),
+    [
+        ("AutoDetect=nvml", None, [3, 1]),
+        ("AutoDetect=nvidia", None, [1, 3]),
+        ("Name=gpu File=/dev/nvidia[0,2,1,3]", None, [1, 3]),
+        ("", "nvml", [3, 1]),
+    ],
+)
+def test_a_hook_that_runs_in_the_job_sees_the_jobs_cards_alone(node, gres_conf, order, minors):
+    node.slurm(gres_conf, more="PrologFlags=RunInJob")
+    node.configure(card_order=order)
+    node.driver.enumerate((3, 1))
+    node.prolog(1, "2,3")
+    for minor in range(4):
+        node.driver.plant(minor, 10 + minor)
+    node.epilog(1, "2,3")
+    # NVML's indexes count only what the hook sees, so they would name the neighbours' cards.
+    assert [(c["minor"], c["nvml_index"], pids(c)) for c in node.reports(1)[0]["cards"]] == [
+        (minor, None, [10 + minor]) for minor in minors
+    ]
+
+
+def test_a_hook_that_runs_in_the_job_but_sees_every_card_goes_by_the_order(node):
+    node.slurm("AutoDetect=nvml", more="PrologFlags=RunInJob")
+    assert matched(node, "2,3") == ([3, 1], {"gres_conf"})
+
+
+def test_a_hook_that_runs_in_the_job_recovers_only_what_it_can_see(node):
+    node.slurm("AutoDetect=nvml", more="PrologFlags=RunInJob")
+    node.driver.set(0, accounting=1)
+    node.driver.plant(0, 10)
+    node.driver.fail("nvmlInitWithFlags", "kill")
+    node.run("epilog", **node.job(1, "1"))
+    node.driver.mend()
+    node.driver.enumerate((3,))
+    node.prolog(2, "2")
+    assert node.reports(1) == []
+    node.driver.enumerate((2, 0))
+    node.prolog(3, "0,1")
+    assert (node.card(1)["minor"], pids(node.card(1))) == (0, [10])
 
 
 def test_an_included_file_counts(node):

@@ -39,6 +39,7 @@ def test_a_report_has_the_agreed_form(node):
         "has_order_doubt": False,
         "unmeasured_reason": None,
         "recording_since": report["prolog_at"],
+        "gathered_count": 0,
         "is_wrapped": False,
         "lost_count": 0,
         "leftover_count": 0,
@@ -108,35 +109,6 @@ def test_each_attempt_of_a_requeued_job_has_its_report(node):
     assert [pids(report["cards"][0]) for report in node.reports(1)] == [[11], [22]]
 
 
-def test_4000_processes_on_each_of_8_cards_are_all_reported(new_node):
-    node = new_node(minors=range(7, -1, -1))
-    node.prolog(1, "0,1,2,3,4,5,6,7")
-    for minor in range(8):
-        node.driver.plant(minor, 10_000 * (minor + 1), count=4000)
-    node.epilog(1, "0,1,2,3,4,5,6,7")
-    (report,) = node.reports(1)
-    assert [pids(card) for card in report["cards"]] == [
-        list(range(first, first + 4000)) for first in range(10_000, 90_000, 10_000)
-    ]
-    assert {card["lost_count"] for card in report["cards"]} == {0}
-
-
-@pytest.mark.parametrize(
-    ("leftover_count", "own_count", "kept_count", "is_wrapped"),
-    [(0, 4, 4, False), (0, 7, 5, True), (3, 4, 4, False), (3, 6, 5, True)],
-)
-def test_a_ring_is_flagged_only_if_it_may_have_lost_the_jobs_records(
-    node, leftover_count, own_count, kept_count, is_wrapped
-):
-    node.driver.set(0, accounting=1, buffer_size=5)
-    node.driver.plant(0, 10, start=time.time() - 60, count=leftover_count)
-    node.prolog(1)
-    node.driver.plant(0, 100, count=own_count)
-    node.epilog(1)
-    card = node.card(1)
-    assert (len(card["processes"]), card["is_wrapped"]) == (kept_count, is_wrapped)
-
-
 def test_leftovers_are_left_out_even_if_they_still_run(node):
     node.driver.set(0, accounting=1)
     node.driver.plant(0, 10)
@@ -148,15 +120,16 @@ def test_leftovers_are_left_out_even_if_they_still_run(node):
     assert (pids(card), card["leftover_count"], card["lost_count"]) == ([12], 2, 0)
 
 
-def test_a_reused_pid_is_a_loss_only_if_the_job_had_it_before(node):
+def test_a_reused_pid_is_a_loss_only_if_its_record_cannot_be_read(node):
     node.driver.set(0, accounting=1)
     node.driver.plant(0, 10)
     node.prolog(1)
-    for pid, gpu in ((10, 30), (20, 40), (20, 60)):
-        node.driver.plant(0, pid, gpu=gpu)
+    node.driver.plant(0, 10, gpu=30)
+    node.driver.plant(0, 20, gpu=40)
+    node.driver.plant(0, 20, gpu=60, is_running=True)
     node.epilog(1)
     card = node.card(1)
-    assert [(process[0], process[3]) for process in card["processes"]] == [(10, 30), (20, 60)]
+    assert [(process[0], process[3]) for process in card["processes"]] == [(10, 30), (20, 40)]
     assert card["lost_count"] == 1
 
 

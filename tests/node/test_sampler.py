@@ -1,41 +1,16 @@
 """The sampler's files hold what the driver and the kernel said."""
 
 import os
-import subprocess
 import time
 
 import pytest
 
 from joblake.ingest.folders import collect
-from tests.node.rig import PATIENCE_SECONDS, wait_until
+from tests.node.rig import PATIENCE_SECONDS, stop, wait_until
 from tests.site import dump, job
 
 JOB = 9_100_001
 MIB = 2**20
-
-
-@pytest.fixture
-def start(node):
-    node.configure(sample_seconds=0.1, rotate_seconds=0.2, retry_seconds=0.2)
-    started = []
-
-    def start_sampler():
-        started.append(node.start("sample"))
-        return started[-1]
-
-    yield start_sampler
-    for sampler in started:
-        if sampler.returncode is None:
-            stop(sampler)
-
-
-def stop(sampler):
-    sampler.terminate()
-    try:
-        assert (sampler.communicate(timeout=PATIENCE_SECONDS)[0], sampler.returncode) == ("", 0)
-    except subprocess.TimeoutExpired:
-        sampler.kill()
-        raise
 
 
 def next_rows(node, kind):
@@ -60,8 +35,8 @@ def write_cgroup(folder, files):
         (folder / name).write_text(f"{text}\n")
 
 
-def write_cgroup2(node, scope="slurmstepd.scope", name=f"job_{JOB}"):
-    folder = node.folder / "cgroup/system.slice" / scope / name
+def write_cgroup2(node, scope="system.slice/slurmstepd.scope", name=f"job_{JOB}"):
+    folder = node.folder / "cgroup" / scope / name
     files = {
         "cpu.stat": "usage_usec 12500000\nuser_usec 12000000",
         "memory.stat": "inactive_anon 7\nanon 1000\nfile 8000\nshmem 24\nanon_thp 5",
@@ -109,13 +84,22 @@ def test_cards_are_sampled_with_their_one_holder(node, start):
     }
 
 
-@pytest.mark.parametrize("layout", ["plain", "several slurmds", "26.05"])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "system.slice/slurmstepd.scope",
+        "system.slice/gpu01_slurmstepd.scope",  # Several slurmds.
+        "slurm.slice/slurmstepd.scope",  # CgroupSlice=slurm.slice
+        "hpc.slice/hpc-jobs.slice/slurmstepd.scope",  # systemd nests CgroupSlice=hpc-jobs.slice.
+        "26.05",
+    ],
+)
 def test_jobs_are_sampled_from_cgroup_v2(node, start, stepd, layout):
     if layout == "26.05":
         folder = write_cgroup2(node, name="s5K1KKYAYG5D00")
         write_cgroup(folder, {"step_batch/slurm/cgroup.procs": stepd(JOB).process.pid})
     else:
-        write_cgroup2(node, "slurmstepd.scope" if layout == "plain" else "gpu01_slurmstepd.scope")
+        write_cgroup2(node, layout)
     start()
     assert {tuple(row.items())[1:] for row in next_rows(node, "jobs")} == {
         (

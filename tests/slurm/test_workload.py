@@ -26,6 +26,7 @@ from tests.slurm.workload import (
     let_go,
     run_jobs_whose_epilog_suffers,
     run_ordinary_jobs,
+    run_task_farms,
     wait_for_marks,
 )
 
@@ -44,6 +45,7 @@ def centre(tmp_path_factory):
             config.write(lab.settings("other"))
         lab.run("scontrol update node=cpu02 state=drain reason='bad | DIMM'")
         planted = run_ordinary_jobs(lab) | run_jobs_whose_epilog_suffers(lab, drivers)
+        run_task_farms(lab)
         lab.wait_for_all_but()
         lab.run("sacctmgr -i modify job where jobid=1 cluster=demo set AdminComment=theirs")
         running = lab.submit("-J running -w gpu01 -c 3 --gres=gpu:2", f"{WORK} 33 44; {LINGER}")
@@ -119,28 +121,35 @@ def test_cards_are_tied_to_jobs_although_every_numbering_differs(centre):
     assert {card["slurm_index"] for card in cards} == {0, 1, 2, 3}
 
 
-def test_four_thousand_processes_on_each_of_eight_cards_are_all_there(centre):
-    [job] = attempts(centre, "job_name = 'crowded'")
-    counts = centre.rows(
-        f"select count(distinct pid) as n from fct_job_gpu_processes where job_key = "
-        f"'{job['job_key']}' group by node_name, card_id"
-    )
-    assert [row["n"] for row in counts] == [4000] * 8
-    [seconds] = seconds_in_slurms_table(centre, job["job_id_raw"])
-    assert job["gpu_utilization_ratio"] == pytest.approx(4000 * 0.001 * 0.5 / seconds)
-    # The buffer holds exactly that many, so nobody can tell that none was dropped.
-    assert pick(job, "has_wrapped_buffer", "is_lower_bound") == (True, True)
+def test_a_thousand_short_processes_are_whole_with_the_sampler_and_else_a_lower_bound(centre):
+    for name, count, is_bound in (("farm-gathered", 1000, False), ("farm-alone", 128, True)):
+        [job] = attempts(centre, f"job_name = '{name}'")
+        [seconds] = seconds_in_slurms_table(centre, job["job_id_raw"])
+        used = count * 0.004 * 0.95
+        assert pick(job, "utilization_source", "process_count", "is_lower_bound") == (
+            "process_records",
+            count,
+            is_bound,
+        )
+        assert job["gpu_utilization_ratio"] == pytest.approx(used / seconds)
+        assert job["wasted_gpu_seconds"] == (None if is_bound else pytest.approx(seconds - used))
+        # The job is too short for most rules, so the fact that they read is checked too.
+        [facts] = centre.rows(f"from fct_job_measures where job_key = '{job['job_key']}'")
+        assert (facts["gpu_load_ratio"] is None) == is_bound
+        findings = centre.rows(f"from fct_job_inferences where job_key = '{job['job_key']}'")
+        assert [row for row in findings if "gpu" in row["inference"]] == []
 
 
 def test_what_cannot_be_measured_says_why(centre):
-    found = attempts(centre, "job_name in ('no-driver', 'shard')")
+    found = attempts(centre, "job_name in ('no-driver', 'shard', 'in-container')")
     assert {
         pick(row, "job_name", "gpu_utilization_ratio", "unmeasured_reason") for row in found
     } == {
         ("no-driver", None, "no_driver"),
+        ("in-container", None, "pid_namespace"),
         ("shard", None, "shared_card"),
     }
-    assert "nodes whose cards could not be read in the last week: 1, such as gpu05" in centre.output
+    assert "nodes whose cards could not be read in the last week: 2, such as gpu05" in centre.output
     assert centre.rows("from rpt_unmatched_records") == []
 
 

@@ -9,7 +9,7 @@ from tests.node import standin
 from tests.site import CHECKOUT, JOBLAKE
 from tests.slurm.cluster import wait_until
 
-WORK = "/srv/etc/work"
+WORK, FARM = "/srv/etc/work", "/srv/etc/farm"
 LINGER = (
     "touch /srv/marks/$SLURM_JOB_ID; until [ -e /srv/marks/$SLURM_JOB_ID.go ]; do sleep .3; done"
 )
@@ -30,6 +30,10 @@ settings=/srv/node.conf
 [ -e $NVML_STANDIN_DIR/node.conf ] && settings=$NVML_STANDIN_DIR/node.conf
 exec /srv/hooks/{hook}.sh --config $settings
 """
+SAMPLER = """export SLURMD_NODENAME=gpu03 LD_LIBRARY_PATH=/srv/library
+NVML_STANDIN_DIR=/srv/drivers/gpu03 {python} -I -S /srv/joblake-node sample \\
+    --config /srv/sampler.conf </dev/null >/srv/log/sampler.log 2>&1 &
+echo $!"""
 NODE_SETTINGS = """spool = {disk}/spool
 outbox = {disk}/outbox/%n
 state = /run/joblake/%n
@@ -91,15 +95,34 @@ def run_ordinary_jobs(lab):
     # The node refuses a launch in the second in which it revoked the first attempt's credential.
     time.sleep(3)
     lab.run(f"scontrol update jobid={requeued} StartTime=now")
-    crowded = f"PROCESSES=4000 srun {WORK} 50 50 50 50"
-    submit("-J crowded -N2 -w gpu01,gpu02 --gres=gpu:4", crowded)
     return planted
+
+
+def run_task_farms(lab):
+    """The same work on a node with the sampler and on one without. Its samples go to no lake, so
+    that the figure can come from the process records alone."""
+    (lab.folder / "samples").mkdir()
+    settings = NODE_SETTINGS.format(disk="/srv/samples", patience=20)
+    (lab.folder / "sampler.conf").write_text(
+        settings + "retry_seconds = 3600\ngather_seconds = 0.2\n"
+    )
+    sampler = lab.run(["sh", "-c", SAMPLER.format(python=sys.executable)]).strip()
+    lab.submit("-J farm-alone -w gpu02 --gres=gpu:1", FARM)
+    job_id = lab.submit("-J farm-gathered -w gpu03 --gres=gpu:1", f"{FARM} gathered")
+    for pid in range(100_099, 101_000, 100):
+        look = ["sh", "-c", f"grep -ls '.{pid},' /run/joblake/gpu03/*.gathered; true"]
+        wait_until(lambda look=look: lab.run(look), f"the sampler has gathered {pid}")
+        (lab.folder / "marks" / f"gathered.{pid}").touch()
+    lab.wait_for_state(job_id, "COMPLETED")
+    lab.run(["sh", "-c", f"kill {sampler}"])
 
 
 def run_jobs_whose_epilog_suffers(lab, drivers):
     """Each fault is mended afterwards, and the node's next job brings the record out."""
     (drivers["gpu05"].folder / "no-library").touch()
     lab.submit("-J no-driver -w gpu05 --gres=gpu:1", f"{WORK} 50")
+    drivers["gpu09"].upgrade(570)  # The lab has a PID namespace of its own.
+    lab.submit("-J in-container -w gpu09 --gres=gpu:1", f"{WORK} 50")
     percents = {"gpu06": 61, "gpu07": 62, "gpu08": 63}
     job_ids = {
         node: lab.submit(f"-J suffers -w {node} --gres=gpu:1", f"{WORK} {percent}; {LINGER}")

@@ -96,6 +96,13 @@ def _driver(settings: Settings, conf: Optional[SlurmConf]) -> Iterator[Finding]:
         yield Finding("problem", f"The driver cannot be used: {failure}.", remedy)
         return
     yield Finding("ok" if cards else "problem", f"Driver {version} has {len(cards)} cards.")
+    if any(card.hides_finished for card in cards):
+        yield Finding(
+            "problem",
+            "This is outside the first PID namespace, so the driver lists no finished process.",
+            "If slurmd runs here too, its jobs are unmeasured. Give its container the host's\n"
+            "processes: --pid=host, or hostPID: true. The sampler's samples are not affected.",
+        )
     for card in cards:
         yield _card(card)
     yield from _numbering(settings, cards, conf)
@@ -124,13 +131,18 @@ def _numbering(
     evidence, table = matching.numbering(cards, settings.card_order, conf)
     if cards and all(card.is_mig for card in cards):
         return
+    if not table and conf and conf.confines_hooks:
+        text = "Slurm's order is unknown, but RunInJob should show each hook only its job's cards."
+        yield Finding("warning", text, f"If jobs are reported with unknown_card: {_SET_ORDER}")
+        return
     if not table:
         text = "Slurm's indexes cannot be tied to cards. Only jobs that hold them all are measured."
         yield Finding("problem", text, _SET_ORDER)
         return
     source = _EVIDENCE[evidence]
     if evidence == "gres_conf" and conf and conf.autodetect:
-        source += ", where AutoDetect=nvml gives NVML's order"
+        order = "NVML's order" if conf.autodetect == "nvml" else "the order of the device files"
+        source += f", where AutoDetect finds the cards through {conf.autodetect}, in {order}"
     rows = [
         f"{index}: /dev/nvidia{card.minor}, NVML index {card.nvml_index}, {card.uuid}"
         if card
@@ -152,8 +164,8 @@ def _cuda_order(table: List[Optional[Card]]) -> Iterator[Finding]:
             "problem",
             "CUDA counts the cards in another order, and no cgroup confines a job to its own.",
             "Jobs then run on other cards than Slurm gave them, and can get each other's figures.\n"
-            "Set ConstrainDevices=yes in cgroup.conf, or list gres.conf's files in NVML's order.\n"
-            "Until then, and no longer, set card_order = nvml.",
+            "Set ConstrainDevices=yes in cgroup.conf, or list gres.conf's files in NVML's order\n"
+            "without AutoDetect. Until then, and no longer, set card_order = nvml.",
         )
 
 

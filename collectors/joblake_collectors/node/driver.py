@@ -1,6 +1,7 @@
 """All calls to NVML. Any of them can hang, so they are made only in a worker."""
 
 import functools
+import os
 import struct
 from typing import Any, Callable, List, NamedTuple, Optional, Tuple
 
@@ -12,6 +13,12 @@ Gauges = Tuple[Optional[float], ...]
 
 FAULTS = ("no_driver", "driver_timeout", "driver_error")
 
+# What gpu_acct.c of NVIDIA's kernel module keeps for a card. NVML reports only their sum, 4,000.
+MOST_FINISHED = 128
+MOST_RUNNING = 3872
+
+_FIRST_PID_NAMESPACE = 0xEFFFFFFC  # The kernel fixes its inode.
+_FIRST_VERSION_THAT_HIDES = 570
 _STATS = struct.Struct("IIQQQI")
 _NO_BYTES = 2**64 - 1
 
@@ -32,11 +39,11 @@ class Card(NamedTuple):
     is_mig: bool = False
     is_accounting: Optional[bool] = None
     is_persistent: Optional[bool] = None
+    hides_finished: bool = False  # From this process, which is in a container.
 
 
 class Buffer(NamedTuple):
-    size: int
-    pids: List[int]  # A reused pid is listed once for each holder.
+    pids: List[int]  # A pid is listed twice if one holder has finished and another runs.
     processes: List[Process]  # One for each pid that could be read.
 
 
@@ -94,7 +101,15 @@ def buffer(index: int) -> Buffer:
             processes.append((pid, start, duration, gpu, memory, peak, 1 if running else 0))
         elif status != nvml.NVML_ERROR_NOT_FOUND:
             raise nvml.NVMLError(status)
-    return Buffer(nvml.nvmlDeviceGetAccountingBufferSize(handle), listed, processes)
+    return Buffer(listed, processes)
+
+
+def changed_buffers(listings: List[Tuple[int, Optional[List[int]]]]) -> List[Optional[Buffer]]:
+    """For each index and its pids, None if it still lists those, or fails."""
+    return [
+        None if known == _if_available(pids, index) else _if_available(buffer, index)
+        for index, known in listings
+    ]
 
 
 def gauges(indexes: List[int]) -> List[Gauges]:
@@ -139,7 +154,15 @@ def _card(index: int) -> Card:
         is_mig=bool(mig_modes and mig_modes[0]),
         is_accounting=_is_accounting(handle),
         is_persistent=None if persistence is None else bool(persistence),
+        hides_finished=_hides_finished(),
     )
+
+
+def _hides_finished() -> bool:
+    if os.stat("/proc/self/ns/pid").st_ino == _FIRST_PID_NAMESPACE:
+        return False
+    major = (_if_available(version) or "").partition(".")[0]
+    return not major.isdigit() or int(major) >= _FIRST_VERSION_THAT_HIDES
 
 
 def _is_accounting(handle: object) -> Optional[bool]:

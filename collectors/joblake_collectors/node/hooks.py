@@ -4,7 +4,7 @@ import contextlib
 import time
 from typing import List, Mapping, Optional
 
-from joblake_collectors.node import delivery, driver, log, measuring, report, tenancy
+from joblake_collectors.node import delivery, driver, gathering, log, measuring, report, tenancy
 from joblake_collectors.node.ledger import Holding, Seat
 from joblake_collectors.node.settings import Settings, node_name
 from joblake_collectors.node.survey import Survey
@@ -21,7 +21,7 @@ def prolog(settings: Settings, environment: Mapping[str, str]) -> None:
             tenancy.begin(
                 ledger, job, time.time(), lambda: survey.can_share_cards(job), survey.live_jobs
             )
-        survey.open_driver()
+        survey.open_driver(job)
         _note_cards(survey, job)
         _save(settings, job, measuring.entries_at_start(survey, job))
         _settle(survey)
@@ -37,7 +37,7 @@ def epilog(settings: Settings, environment: Mapping[str, str]) -> None:
             key = tenancy.finish(
                 ledger, job, time.time(), lambda: survey.can_share_cards(job), survey.live_jobs
             ).key
-        survey.open_driver()
+        survey.open_driver(job)
         _settle(survey, own_key=key)
     delivery.send_waiting(settings, "jobs/", settings.file_timeout_seconds / 4)
 
@@ -90,13 +90,14 @@ def _note_cards(survey: Survey, job: Holding) -> None:
 def _settle(survey: Survey, own_key: Optional[str] = None) -> None:
     """Reports the hook's own job, and then any that an earlier epilog left unreported."""
     # Listed before any buffer is read, so that what is read is complete for each of them.
-    ended = survey.ledger.read().unreported()
+    ended = [each for each in survey.ledger.read().unreported() if survey.can_see(each)]
     reported = []
     for holding in sorted(ended, key=lambda each: each.key != own_key):
         is_recovered = holding.key != own_key
         if not (is_recovered and survey.fault) and _report(survey, holding, is_recovered):
             reported.append(holding)
     _clear_buffers(survey, reported)
+    gathering.remove_reported(survey.settings.state)
 
 
 def _report(survey: Survey, holding: Holding, is_recovered: bool) -> bool:
@@ -135,7 +136,7 @@ def _clear_buffers(survey: Survey, reported: List[Holding]) -> None:
 
 def _holds_nothing_later(survey: Survey, card: driver.Card, holding: Holding) -> bool:
     """A job without a prolog may have begun since the end of one that is only now reported."""
-    buffer = survey.buffer(card) if card.is_accounting else None
+    buffer = survey.buffer(card) if card.is_accounting and not card.hides_finished else None
     end = round((holding.ended_at or 0) * 1e6)
     return buffer is not None and all(process[1] <= end for process in buffer.processes)
 

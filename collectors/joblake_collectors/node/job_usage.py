@@ -63,14 +63,24 @@ class StepTotals:
 def _cgroup2(root: str, node: str) -> List[Usage]:
     found = []
     # A slurmd built for several nodes to a host, as Debian's is, adds the node's name.
-    for scope in ("slurmstepd.scope", f"{node}_slurmstepd.scope"):
-        for folder in _folders(os.path.join(root, "system.slice", scope)):
+    scopes = ("slurmstepd.scope", f"{node}_slurmstepd.scope")
+    for scope in (os.path.join(parent, name) for parent in _slices(root) for name in scopes):
+        for folder in _folders(scope):
             job_id = _job_in_name(folder) or _job_of_stepd(folder)
             microseconds = _total(read(folder + "/cpu.stat"), b"usage_usec")
             if job_id and microseconds is not None:
                 own = _total(read(folder + "/memory.stat"), b"anon", b"shmem")
                 accounted = _number(folder + "/memory.current")
                 found.append(Usage(job_id, microseconds / 1e6, own, accounted, "cgroup2"))
+    return found
+
+
+def _slices(root: str) -> List[str]:
+    """CgroupSlice can name any. systemd puts a-b.slice inside a.slice."""
+    found = _folders(root)
+    for folder in found:
+        if folder.endswith(".slice"):
+            found += [inner for inner in _folders(folder) if inner.endswith(".slice")]
     return found
 
 

@@ -11,7 +11,7 @@ _HOOKS = ("prolog", "epilog")
 _COMMANDS = {
     "prolog": "Slurm's Prolog: turn accounting on, and note which cards the job holds.",
     "epilog": "Slurm's Epilog: report the processes that ran on the job's cards.",
-    "sample": "Sample every card and job until SIGTERM.",
+    "sample": "Sample every card and job, and gather finished processes, until SIGTERM.",
     "send": "Recover unfinished reports, and send what is waiting to the spool.",
     "check": "Say what works on this node, and how to mend what does not.",
 }

@@ -36,6 +36,25 @@ def match(
     return matches
 
 
+def confined(
+    indexes: List[int], cards: List[Card], order: Tuple[str, ...], conf: Optional[SlurmConf]
+) -> Dict[int, Match]:
+    """The job's cards, if its hook is shown none of the other jobs'. Otherwise nothing."""
+    if not conf or not conf.confines_hooks or not all(c.uuid and not c.is_mig for c in cards):
+        return {}
+    # Slurm does not hide a card that it has not been given.
+    own = [card for card in cards if not conf.minors or card.minor in conf.minors]
+    if len(own) != len(indexes) or len(own) == (conf.gpu_count or len(conf.minors)):
+        return {}
+    table = numbering(cards, order, conf)[1]
+    listed = [table[index] if index < len(table) else None for index in sorted(indexes)]
+    if all(card in listed for card in own):
+        own.sort(key=listed.index)
+    elif order == ("minor",) or (not order and conf.autodetect == "nvidia"):
+        own.sort(key=lambda card: card.minor or 0)
+    return {index: Match(card, "confined") for index, card in zip(sorted(indexes), own)}
+
+
 def numbering(
     cards: List[Card], order: Tuple[str, ...], conf: Optional[SlurmConf]
 ) -> Tuple[str, List[Optional[Card]]]:
@@ -55,6 +74,8 @@ def numbering(
         return "", []
     if conf.autodetect == "nvml":
         return "gres_conf", list(used)
+    if conf.autodetect == "nvidia":  # It finds no links, so Slurm sorts by device file.
+        return "gres_conf", _from_setting(used, ("minor",))
     if all(card.minor == card.nvml_index for card in cards):
         return "same_order", list(used)
     return "", []

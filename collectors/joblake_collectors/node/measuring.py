@@ -2,10 +2,10 @@
 
 from typing import List, Optional
 
-from joblake_collectors.node import log
+from joblake_collectors.node import gathering, log, tenancy
 from joblake_collectors.node.driver import Card
 from joblake_collectors.node.ledger import Holding, Ledger, Seat
-from joblake_collectors.node.report import Entry, card_entry, job_share
+from joblake_collectors.node.report import Entry, began_between, card_entry, job_share
 from joblake_collectors.node.survey import Survey
 
 
@@ -28,8 +28,7 @@ def entries_at_end(survey: Survey, holding: Holding, is_recovered: bool) -> List
         if strangers:
             entries[position] = card_entry(seat, "shared_card")
             with survey.ledger.editing() as edited:
-                for other in edited.running():
-                    other.is_astray = other.is_astray or other.job_id in strangers
+                tenancy.note_strangers(edited, holding.key, seat.slurm_index, strangers)
         elif holding.is_astray or _seems_astray(survey, ledger, holding, seat, entry):
             log.warning(f"job {holding.job_id} seems to have run on other cards than Slurm gave it")
             entries[position] = card_entry(seat, "unknown_card")
@@ -49,6 +48,8 @@ def _obstacle(survey: Survey, seat: Seat) -> Optional[str]:
         return "unknown_card" if all(each.uuid for each in survey.cards) else "driver_error"
     if not card or card.is_accounting is None:
         return "driver_error"
+    if card.hides_finished:
+        return "pid_namespace"
     return None if card.is_accounting else survey.fault or "accounting_off"
 
 
@@ -70,7 +71,9 @@ def _measured(
     since = None
     if on_at is not None and on_at <= needed_from:
         since = holding.prolog_at or max(on_at, seat.vacated_at or 0)
-    share = job_share(buffer, holding.prolog_at or seat.vacated_at, until, seat.earlier_pids)
+    gathered = gathering.read(survey.settings.state, holding, seat)
+    began = holding.prolog_at or seat.vacated_at
+    share = job_share(buffer, gathered, began, until, seat.earlier_pids)
     return {**card_entry(seat, None, since), **share}
 
 
@@ -99,5 +102,5 @@ def _has_unclaimed_work(survey: Survey, ledger: Ledger, holding: Holding, card: 
     first_held, last_held = ledger.last_held.get(card.uuid or "", (0, 0))
     claims.append((first_held, last_held))
     since = holding.prolog_at or min(seat.vacated_at or 0 for seat in holding.seats)
-    starts = (p[1] / 1e6 for p in job_share(buffer, since, holding.ended_at, None)["processes"])
+    starts = (p[1] / 1e6 for p in began_between(buffer.processes, since, holding.ended_at))
     return any(not any(first <= start <= last for first, last in claims) for start in starts)

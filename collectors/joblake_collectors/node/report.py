@@ -1,10 +1,11 @@
-"""The report's format, and which of a buffer's processes belong in it."""
+"""The report's format, and which processes belong in it."""
 
 import json
 from collections import Counter
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, Iterable, List, Optional
 
-from joblake_collectors.node.driver import Buffer, Card, Process
+from joblake_collectors.node.driver import MOST_FINISHED, Buffer, Card, Process
+from joblake_collectors.node.gathering import Gathered, may_have_dropped, merge
 from joblake_collectors.node.ledger import Holding, Seat
 
 Entry = Dict[str, Any]
@@ -14,7 +15,7 @@ FORMAT_VERSION = 1
 
 def card_entry(seat: Seat, reason: Optional[str], since: Optional[float] = None) -> Entry:
     card: Optional[Card] = seat.match.card if seat.match else None
-    return {
+    entry: Entry = {
         "slurm_index": seat.slurm_index,
         **{
             name: getattr(card, name, None)
@@ -24,33 +25,59 @@ def card_entry(seat: Seat, reason: Optional[str], since: Optional[float] = None)
         "has_order_doubt": bool(seat.match and seat.match.has_order_doubt),
         "unmeasured_reason": reason,
         "recording_since": since,
+        "gathered_count": 0,
         "is_wrapped": False,
         "lost_count": 0,
         "leftover_count": 0,
         "processes": [],
     }
+    if entry["matched_by"] == "confined":
+        entry["nvml_index"] = None  # The hook's count left out the other jobs' cards.
+    return entry
+
+
+def began_between(
+    processes: Iterable[Process], since: Optional[float], until: Optional[float]
+) -> List[Process]:
+    first = round((since or 0) * 1e6)
+    last = 2**64 if until is None else round(until * 1e6)
+    return [process for process in processes if first <= process[1] <= last]
 
 
 def job_share(
     buffer: Buffer,
+    gathered: Gathered,
     since: Optional[float],
     until: Optional[float],
     earlier_pids: Optional[List[int]],
 ) -> Entry:
-    """The part of a buffer that began between two instants, and what may be missing from it."""
+    """The processes that began between two instants, and what may be missing from them."""
     first = round((since or 0) * 1e6)
-    last = 2**64 if until is None else round(until * 1e6)
     leftovers = [process for process in buffer.processes if process[1] < first]
-    own = [process for process in buffer.processes if first <= process[1] <= last]
-    # The oldest records go first, so one that was complete before the job proves that none of
-    # the job's has gone.
-    has_witness = any(not p[6] and p[1] + 1000 * p[2] <= first for p in leftovers)
+    merged = dict(gathered.processes)
+    merge(merged, buffer.processes)
+    seen = began_between(merged.values(), since, until)
+    listed = {process[:2] for process in buffer.processes}
+    # One that was last seen running, and has gone, ended at a time that nobody knows.
+    own = [process for process in seen if not process[6] or process[:2] in listed]
+    lost_count = _lost_count(buffer, leftovers, first, earlier_pids) + len(seen) - len(own)
     return {
-        "is_wrapped": len(buffer.pids) >= buffer.size and not has_witness,
-        "lost_count": _lost_count(buffer, leftovers, first, earlier_pids),
+        "gathered_count": sum(process[:2] not in listed for process in own),
+        "is_wrapped": gathered.has_gap or may_have_dropped(buffer, first, gathered.processes),
+        "lost_count": lost_count + _quick_reuse_count(own),
         "leftover_count": len(leftovers),
         "processes": own,
     }
+
+
+def _quick_reuse_count(processes: List[Process]) -> int:
+    """A pid's new record frees its last. If pids return that soon, one may have gone unseen."""
+    positions: Dict[int, int] = {}
+    count = 0
+    for position, process in enumerate(processes):
+        count += position - positions.get(process[0], -MOST_FINISHED - 1) <= MOST_FINISHED
+        positions[process[0]] = position
+    return count
 
 
 def _lost_count(

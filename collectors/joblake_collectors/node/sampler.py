@@ -1,10 +1,14 @@
-"""Samples cards and jobs until told to stop. Rows wait in memory until their file is complete."""
+"""Samples cards and jobs until told to stop. Rows wait in memory until their file is complete.
+
+Between samples it gathers the jobs' finished processes, of which the driver keeps only a few.
+"""
 
 import contextlib
 import csv
 import fcntl
 import gzip
 import io
+import math
 import os
 import select
 import signal
@@ -15,6 +19,7 @@ from typing import Dict, Iterator, List, Optional, Sequence, Tuple
 from joblake_collectors.node import delivery, driver, hooks, job_usage, log, slurm_conf
 from joblake_collectors.node.driver import Card
 from joblake_collectors.node.folders import private_folder
+from joblake_collectors.node.gathering import Gatherer
 from joblake_collectors.node.ledger import Ledger, LedgerFile
 from joblake_collectors.node.settings import Settings, node_name
 from joblake_collectors.node.worker import Failure, Worker, describe
@@ -45,11 +50,13 @@ def sample(settings: Settings) -> int:
         cause = "another sampler is running" if is_taken else describe(error)
         print(f"Cannot start: {cause}. Run `check` for more.", file=sys.stderr)
         return 1
-    ticks = _ticks(settings.sample_seconds, _stop_signals())
+    ticks = _ticks(settings.sample_seconds, settings.gather_seconds, _stop_signals())
     sampler = _Sampler(settings)
     try:
-        for _ in ticks:
-            sampler.tick()
+        for is_sample_due in ticks:
+            if is_sample_due:
+                sampler.tick()
+            sampler.gather(is_thorough=is_sample_due)
     finally:
         sampler.finish()
     return 0
@@ -65,12 +72,15 @@ def _stop_signals() -> int:
     return reading
 
 
-def _ticks(seconds: float, stop: int) -> Iterator[None]:
-    """Keeps the beat after a slow tick, rather than making up for those missed."""
-    began = time.monotonic()
-    yield
+def _ticks(sample_seconds: float, gather_seconds: float, stop: int) -> Iterator[bool]:
+    """Whether each is a sample's. It keeps the beat after a slow tick, and makes up for none."""
+    seconds = sample_seconds / math.ceil(sample_seconds / gather_seconds)
+    began, last_number = time.monotonic(), 0.0
+    yield True
     while not select.select([stop], [], [], seconds - (time.monotonic() - began) % seconds)[0]:
-        yield
+        number = (time.monotonic() - began + seconds / 2) // sample_seconds
+        yield number > last_number
+        last_number = number
 
 
 class _Timer:
@@ -110,6 +120,7 @@ class _Sampler:
         self._rotation = _Timer(settings.rotate_seconds, is_due=False)
         self._sending = _Timer(settings.retry_seconds, is_due=True)
         self._cards: List[Card] = []
+        self._gatherer = Gatherer(settings.state, self._job_source.worker)
         self._step_totals = job_usage.StepTotals()
         self._rows: Dict[str, List[Row]] = {kind: [] for kind in COLUMNS}
         self._unsaved: List[Tuple[str, bytes]] = []
@@ -130,6 +141,15 @@ class _Sampler:
             self._sending.restart()
             with contextlib.suppress(Failure):
                 self._sender.begin(hooks.catch_up, self._settings, _SENDING_SECONDS)
+
+    def gather(self, is_thorough: bool) -> None:
+        source = self._card_source
+        if source.rest.is_due():
+            try:
+                self._gatherer.look(source.worker, self._found_cards(), is_thorough)
+            except Failure as failure:
+                self._cards = []
+                source.fail(failure)
 
     def finish(self) -> None:
         self._card_source.worker.close()
@@ -159,9 +179,7 @@ class _Sampler:
         if not source.rest.is_due():
             return []
         try:
-            if not self._cards:
-                self._cards = [card for card in source.worker.call(driver.cards) if card.uuid]
-            gauges = source.worker.call(driver.gauges, [card.nvml_index for card in self._cards])
+            gauges = source.worker.call(driver.gauges, [c.nvml_index for c in self._found_cards()])
             if all(value is None for values in gauges for value in values):
                 raise Failure("no card answers")
         except Failure as failure:
@@ -172,6 +190,11 @@ class _Sampler:
             (card.uuid, card.minor, card.nvml_index, card.model, _holder(ledger, card), *values)
             for card, values in zip(self._cards, gauges)
         ]
+
+    def _found_cards(self) -> List[Card]:
+        if not self._cards:
+            self._cards = [c for c in self._card_source.worker.call(driver.cards) if c.uuid]
+        return self._cards
 
     def _rotate(self) -> None:
         self._rotation.restart()

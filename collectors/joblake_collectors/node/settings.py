@@ -20,6 +20,7 @@ class Settings(NamedTuple):
     driver_timeout_seconds: float = 5
     file_timeout_seconds: float = 2
     sample_seconds: float = 10
+    gather_seconds: float = 1
     rotate_seconds: float = 600
     retry_seconds: float = 60
     waiting_samples_megabytes: float = 100
@@ -121,6 +122,7 @@ _PARSERS: Dict[str, Callable[[str], object]] = {
     "driver_timeout_seconds": _amount,
     "file_timeout_seconds": _amount,
     "sample_seconds": _amount,
+    "gather_seconds": _amount,
     "rotate_seconds": _amount,
     "retry_seconds": _amount,
     "waiting_samples_megabytes": _amount,

@@ -13,6 +13,7 @@ _USUAL_PLACES = (
     "/run/slurm/conf/slurm.conf",
     "/etc/slurm-llnl/slurm.conf",
 )
+_USUAL_PLUGIN_FOLDERS = "/usr/lib64/slurm:/usr/lib/slurm:/usr/lib/*/slurm-wlm:/usr/local/lib/slurm"
 _DEEPEST_INCLUDE = 8
 
 
@@ -29,6 +30,10 @@ class SlurmConf(NamedTuple):
     autodetect: Optional[str] = None
     # The minor number at each of Slurm's positions. None where gres.conf does not make it plain.
     minors: Tuple[Optional[int], ...] = ()
+
+    @property
+    def confines_hooks(self) -> bool:
+        return self.confines_devices and "runinjob" in self.prolog_flags
 
 
 def read(given_path: Optional[str], node: str) -> SlurmConf:
@@ -47,6 +52,8 @@ def read(given_path: Optional[str], node: str) -> SlurmConf:
     # slurmd takes the lines that name no node first, wherever they stand.
     own = general + [line for line in gres if _is_listed(node, line.get("nodename", ""))]
     autodetect = _merged(own).get("autodetect", "off").lower()
+    if autodetect == "full":
+        autodetect = _first_detector(values.get("plugindir") or _USUAL_PLUGIN_FOLDERS)
     return SlurmConf(
         path=path if lines else None,
         cluster=cluster.lower() or None,
@@ -59,6 +66,14 @@ def read(given_path: Optional[str], node: str) -> SlurmConf:
         autodetect=None if autodetect == "off" else autodetect,
         minors=_minors(own, counts, is_detected=autodetect != "off"),
     )
+
+
+def _first_detector(plugin_folders: str) -> str:
+    """AutoDetect=full tries nvml, which not every build of Slurm has, and then nvidia."""
+    for name in ("nvml", "nvidia"):
+        if any(glob.glob(f"{folder}/gpu_{name}.so") for folder in plugin_folders.split(":")):
+            return name
+    return "full"
 
 
 def _minors(

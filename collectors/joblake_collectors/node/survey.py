@@ -7,7 +7,7 @@ from joblake_collectors.node import driver, log, processes, slurm_conf
 from joblake_collectors.node.delivery import file_worker
 from joblake_collectors.node.driver import Buffer, Card
 from joblake_collectors.node.ledger import Holding, LedgerFile, Seat
-from joblake_collectors.node.matching import match
+from joblake_collectors.node.matching import Match, confined, match
 from joblake_collectors.node.settings import Settings
 from joblake_collectors.node.slurm_conf import SlurmConf
 from joblake_collectors.node.worker import Failure, Result, Timeout, Worker
@@ -22,6 +22,7 @@ class Survey:
         self.cards: List[Card] = []
         self.fault: Optional[str] = None  # Why the driver cannot be asked any more.
         self._driver = Worker(settings.driver_timeout_seconds, settings.state, "driver")
+        self._job: Optional[Holding] = None  # The one whose hook this is.
         self._buffers: Dict[int, Optional[Buffer]] = {}
         self._confs: Dict[Optional[str], Optional[SlurmConf]] = {}
         self._live_jobs: List[Optional[Set[int]]] = []
@@ -29,7 +30,7 @@ class Survey:
     def close(self) -> None:
         self._driver.close()
 
-    def open_driver(self) -> None:
+    def open_driver(self, job: Optional[Holding] = None) -> None:
         """Turns accounting on for every card, which also serves jobs whose prolog does not run."""
         try:
             self.cards = self._driver.call(driver.cards)
@@ -47,6 +48,7 @@ class Survey:
                 if not is_on:
                     with self.ledger.editing() as ledger:
                         ledger.seen_on_at.pop(card.uuid or "", None)
+        self._job = job
 
     def ask(self, function: Callable[[int], Result], card: Card) -> Optional[Result]:
         """None if it fails."""
@@ -72,12 +74,24 @@ class Survey:
     def identify(self, holding: Holding) -> None:
         if self.cards and not all(seat.match for seat in holding.seats):
             held = {seat.slurm_index: seat.visible_as for seat in holding.seats}
-            matches = match(held, self.cards, self.settings.card_order, self.conf(holding))
+            order, conf = self.settings.card_order, self.conf(holding)
+            matches = self._confined() or match(held, self.cards, order, conf)
             for seat in holding.seats:
                 found = matches.get(seat.slurm_index)
                 if found and not seat.match:
                     is_taken = any(each.uuid == found.card.uuid for each in holding.seats)
                     seat.match = None if is_taken else found
+
+    def can_see(self, holding: Holding) -> bool:
+        """A hook that is confined to its job's cards must leave other jobs to a later one."""
+        own = {seat.slurm_index for seat in self._job.seats} if self._job else set()
+        return all(seat.slurm_index in own for seat in holding.seats) or not self._confined()
+
+    def _confined(self) -> Dict[int, Match]:
+        if not self._job:
+            return {}
+        indexes = [seat.slurm_index for seat in self._job.seats]
+        return confined(indexes, self.cards, self.settings.card_order, self.conf(self._job))
 
     def conf(self, holding: Holding) -> Optional[SlurmConf]:
         path = self.settings.slurm_conf or holding.slurm_conf

@@ -55,6 +55,15 @@ def finish(
     return job
 
 
+def note_strangers(ledger: Ledger, key: str, slurm_index: int, job_ids: Set[int]) -> None:
+    """Those jobs have a process on a card of the holding with that key."""
+    holding = ledger.find(key)
+    for seat in holding.seats if holding else []:
+        seat.is_shared = seat.is_shared or seat.slurm_index == slurm_index
+    for other in ledger.running():
+        other.is_astray = other.is_astray or other.job_id in job_ids
+
+
 def _meet(job: Holding, other: Holding, is_alive: bool) -> None:
     other.is_dormant = other.is_dormant and not is_alive
     _share(other, job)
