@@ -13,7 +13,7 @@
 {%- endmacro %}
 
 {% macro billionths(value) -%}
-    round({{ value }} * 1e9)::bigint
+    try_cast(round({{ value }} * 1e9) as bigint)
 {%- endmacro %}
 
 {% macro mean_of_billionths(column) -%}
@@ -31,7 +31,7 @@
     count(distinct using_user_name) as using_user_count,
     {{ mean_of_billionths('utilization') }} as mean_utilization_ratio,
     {{ mean_of_billionths('used_utilization') }} as mean_used_utilization_ratio,
-    sum(allocated_gpu_seconds)::bigint as allocated_gpu_seconds,
+    try_cast(sum(allocated_gpu_seconds) as bigint) as allocated_gpu_seconds,
     sum(allocated_gpu_seconds) / 3600 as allocated_gpu_hours,
     coalesce(sum(measured_seconds), 0) / 3600 as measured_gpu_hours,
     (sum(allocated_gpu_seconds) - coalesce(sum(measured_seconds), 0)) / 3600

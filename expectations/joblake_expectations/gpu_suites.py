@@ -24,7 +24,7 @@ GPU_SUITES: dict[str, tuple[Rule, ...]] = {
     "node_cards": (
         between("memory_bytes", 1, 2**43, "the card has more memory than any, or none"),
         between("hooks_apart_seconds", 0, None, "the node's clock went back in the job", "warn"),
-        among("is_wrapped", [False], "the card's buffer was full, so use is a lower bound"),
+        among("is_wrapped", [False], "the driver dropped processes, so use is a lower bound"),
     ),
     "node_processes": _PROCESS,
 }

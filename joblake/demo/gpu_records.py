@@ -8,6 +8,7 @@ from typing import Any
 
 from joblake.demo.centre import EPILOG_CLUSTER, LARCH_MIG
 from joblake.demo.workload import Card, Job
+from joblake_collectors.node.driver import MOST_FINISHED
 
 NODE_WITHOUT_ACCOUNTING = "bg12"
 
@@ -70,6 +71,7 @@ def _reported_card(job: Job, card: Card) -> dict[str, Any]:
         "matched_by": "gres_conf",
         "unmeasured_reason": "accounting_off" if is_off else None,
         "recording_since": job.start,
+        "gathered_count": max(len(own) - MOST_FINISHED, 0),
         "processes": [[*(p[name] for name in names), card.memory_mib * _MIB, 0] for p in own],
     }
 

@@ -84,11 +84,26 @@ _DOUBTS = (
         "select cluster, count(distinct node_name) as n, min(node_name) as node, "
         "string_agg(distinct unmeasured_reason, ', ' order by unmeasured_reason) as reasons "
         "from fct_job_cards inner join fct_jobs using (job_key) where unmeasured_reason in "
-        "('no_driver', 'driver_timeout', 'driver_error', 'unknown_card', 'accounting_off') and "
+        "('no_driver', 'driver_timeout', 'driver_error', 'unknown_card', 'accounting_off', "
+        "'pid_namespace') and "
         "ended_at > (select max(ended_at) from fct_jobs) - interval 7 day group by cluster",
         "{cluster}: nodes whose cards could not be read in the last week: {n:,}, such as {node} "
         "({reasons})",
         "Run the node collector's `check` there. fct_job_cards lists them all.",
+    ),
+    (
+        "select cluster, count(*) as n from fct_job_gpu_utilization inner join fct_jobs using "
+        "(job_key) where has_wrapped_buffer and is_lower_bound group by all",
+        "{cluster}: attempts with more GPU processes than the driver keeps: {n:,}",
+        "Their use is a lower bound. The node collector's joblake-sampler.service gathers "
+        "processes while a job runs.",
+    ),
+    (
+        "select cluster, count(*) as n from fct_job_gpu_utilization inner join fct_jobs using "
+        "(job_key) where has_impossible_value group by all",
+        "{cluster}: attempts with a GPU time or memory peak that cannot be true: {n:,}",
+        "It is left out. See has_impossible_value in fct_job_gpu_utilization, and check the nodes' "
+        f"clocks, the units of the site's epilog, and gpu_memory_gib in {CONFIG_NAME}.",
     ),
     (
         "select cluster, count(distinct node_name) as n, min(node_name) as node from fct_job_cards "

@@ -29,6 +29,7 @@ _UNMEASURED = {
     "driver_error": "the node's GPU driver failed",
     "unknown_card": "the node could not tell which card Slurm gave it",
     "accounting_off": "the driver's process accounting was off",
+    "pid_namespace": "the driver shows no finished process to the container that slurmd runs in",
 }
 
 
@@ -74,8 +75,10 @@ def _gpu_evidence(use: Row) -> str:
         parts = [source, "they were cut short" if use["is_truncated"] else "some may be missing"]
     if use["attribution"]:
         parts.append(samples.tied_by(use["attribution"]))
-    elif use["has_wrapped_buffer"]:
-        parts.append("the driver's buffer of processes was full")
+    elif use["has_wrapped_buffer"] and use["utilization_source"] == "process_records":
+        parts.append("it ran more processes than the driver keeps")
+    if use["has_impossible_value"]:
+        parts.append("a value that cannot be true was left out")
     if use["has_contested_process"]:
         parts.append("a process was also recorded under another running job")
     return "; ".join(parts)

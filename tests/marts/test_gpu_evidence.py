@@ -36,8 +36,8 @@ def report(job_id, node, *processes, gpus="0"):
     return json.dumps(fields | {"records": processes}) + "\n"
 
 
-def jobstats(nodes):
-    summary = json.dumps({"nodes": nodes, "total_time": 3600})
+def jobstats(nodes, seconds=3600):
+    summary = json.dumps({"nodes": nodes, "total_time": seconds})
     return "JS1:" + base64.b64encode(gzip.compress(summary.encode())).decode()
 
 

@@ -69,6 +69,7 @@ NODE_CARDS = raw_schema(
     lost_count=COUNT,
     leftover_count=COUNT,
     process_count=COUNT,
+    gathered_count=COUNT,
 )
 
 NODE_PROCESSES = raw_schema(

@@ -23,7 +23,7 @@ _PROCESS_COLUMNS = (
     "max_memory_bytes is_running"
 ).split()
 _CARD_TEXTS = ("uuid", "serial", "model", "matched_by", "unmeasured_reason")
-_CARD_COUNTS = ("minor", "nvml_index", "memory_bytes", "lost_count", "leftover_count")
+_CARD_COUNTS = "minor nvml_index memory_bytes lost_count leftover_count gathered_count".split()
 
 
 def recognises(head: bytes, options: ReadOptions) -> bool:
@@ -110,11 +110,13 @@ def _process(values: list[Any]) -> Row:
     """A later collector may add values at the end."""
     known = values[: len(_PROCESS_COLUMNS)]
     if len(known) < len(_PROCESS_COLUMNS) or not all(
-        value is None or (isinstance(value, int) and 0 <= value < 2**63) for value in known
+        value is None or (isinstance(value, int) and 0 <= value < 2**64) for value in known
     ):
         raise ValueError(
             f"a process is {json.dumps(values)}, expected seven whole numbers or nulls"
         )
+    # NVML says "not available" with all 64 bits set.
+    known = [None if value and value >= 2**63 else value for value in known]
     process = dict(zip(_PROCESS_COLUMNS, known, strict=True))
     if not 0 < (process["started_at"] or 0) < _LATEST_SECOND * 10**6:
         process["started_at"] = None

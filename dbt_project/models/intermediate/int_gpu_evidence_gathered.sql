@@ -32,6 +32,14 @@ select
     jobstats,
     records,
     steps,
+    -- Each source rounds, so a card that a process opened can read 0% and have been used.
+    coalesce(
+        records.counted_process_count > 0
+        or jobstats.has_held_memory
+        or greatest(steps.gauge_card_memory_bytes, steps.gauge_total_memory_bytes) > 0
+        or attempts.job_key in (select held.job_key from {{ ref('int_gpu_memory_held') }} as held),
+        false
+    ) as has_opened_card,
     gauged_clusters.cluster is not null as does_gauge_work,
     case
         when

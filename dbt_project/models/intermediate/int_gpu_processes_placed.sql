@@ -14,10 +14,18 @@ recorded as (
             partition by
                 processes.file_id, processes.record_number, processes.pid, processes.started_at
             order by processes.process_number
-        ) end as unnamed_card_number
+        ) end as unnamed_card_number,
+        count(*) over same_card as listed_count,
+        count(*) filter (processes.duration_milliseconds > 0) over same_card as finished_count,
+        if(
+            processes.card is null, greatest(coalesce(reports.card_count, attempts.gpu_count), 1), 1
+        ) as card_count,
+        min(epoch_ms(processes.started_at) + nullif(processes.duration_milliseconds, 0))
+            over same_card as first_end_millisecond
     from {{ ref('stg_epilog__processes') }} as processes
     inner join {{ ref('int_gpu_reports_attached') }} as reports using (file_id, record_number)
-    semi join attempts on reports.job_key = attempts.job_key
+    inner join attempts on reports.job_key = attempts.job_key
+    window same_card as (partition by processes.file_id, processes.record_number, processes.card)
 ),
 
 -- An epilog knows only the job id, so a requeued job's records can land on its next attempt.
@@ -50,13 +58,37 @@ claims as (
             gpu_utilization_percent, (coalesce(duration_milliseconds, 0), gpu_utilization_percent)
         ) as gpu_utilization_percent,
         max(memory_utilization_percent) as memory_utilization_percent,
-        max(max_memory_bytes) as max_memory_bytes
+        max(max_memory_bytes) as max_memory_bytes,
+        -- The driver drops processes in the order in which they ended. So a full list is whole from
+        -- its first end on, and one that mixes several cards from no known time. A longer list
+        -- shows that nothing held it to that length.
+        max(case
+            when
+                listed_count < {{ kept_finished_count() }}
+                or (
+                    finished_count > {{ kept_finished_count() }} * card_count
+                    and listed_count < {{ kept_running_count() }}
+                )
+                then null
+            when card_count = 1 or finished_count = {{ kept_finished_count() }}
+                then coalesce(first_end_millisecond, {{ 2 ** 62 }})
+            else {{ 2 ** 62 }}
+        end) as whole_from_millisecond
     from claimed
     group by all
 )
 
 select
-    claims.*,
+    claims.* exclude (duration_milliseconds, whole_from_millisecond),
+    coalesce(claims.whole_from_millisecond > epoch_ms(attempts.started_at), false)
+        as may_follow_dropped,
+    -- A resized job goes on under a new record, which the same processes outlast.
+    attempts.state is distinct from 'RESIZING'
+    and {{ outlasts('attempts', 'claims.duration_milliseconds') }} as is_too_long,
+    if(is_too_long, null, claims.duration_milliseconds) as duration_milliseconds,
+    -- No epilog runs so long after its job.
+    coalesce({{ seconds_between('attempts.ended_at', 'claims.started_at') }} > 86400, false)
+        as began_long_after,
     attempts.cluster,
     attempts.started_at as job_started_at,
     {{ seconds_outside('attempts', 'claims.started_at') }} as distance_seconds,

@@ -13,15 +13,25 @@ with nodes as (
     group by all
 ),
 
+cards as (
+    select
+        *,
+        {{ overfills('used_memory_bytes', 'total_memory_bytes') }} as has_impossible_memory,
+        if(has_impossible_memory, null, used_memory_bytes) as peak_bytes
+    from {{ source('raw', 'jobstats_gpus') }}
+),
+
 gpus as (
     select
         file_id,
         record_number,
         count(utilization_percent) as measured_gpu_count,
         avg(utilization_percent::decimal(7, 4)) / 100 as gpu_utilization_ratio,
-        max(used_memory_bytes) as max_gpu_memory_bytes,
-        max({{ capped_ratio('used_memory_bytes', 'total_memory_bytes') }}) as gpu_memory_ratio
-    from {{ source('raw', 'jobstats_gpus') }}
+        max(peak_bytes) as max_gpu_memory_bytes,
+        max({{ capped_ratio('peak_bytes', 'total_memory_bytes') }}) as gpu_memory_ratio,
+        bool_or(used_memory_bytes > {{ idle_card_bytes() }}) as has_held_memory,
+        bool_or(has_impossible_memory) as has_impossible_value
+    from cards
     group by all
 ),
 

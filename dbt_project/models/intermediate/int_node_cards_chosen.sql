@@ -5,7 +5,10 @@ with stored as (
         file_id,
         record_number,
         slurm_index,
-        count(*) as stored_count
+        count(*) as stored_count,
+        count(*) filter (is_running) as running_count,
+        min(epoch_ms(started_at) + duration_milliseconds) filter (not is_running)
+            as first_end_millisecond
     from {{ source('raw', 'node_processes') }}
     group by all
 ),
@@ -15,6 +18,8 @@ cards as (
         reports.job_key,
         cards.*,
         cards.process_count - coalesce(stored.stored_count, 0) as quarantined_count,
+        cards.process_count - coalesce(stored.running_count, 0) as finished_count,
+        stored.first_end_millisecond,
         cards.hook = 'epilog' and cards.unmeasured_reason is null as is_read
     from {{ source('raw', 'node_cards') }} as cards
     inner join {{ ref('int_node_reports_attached') }} as reports using (file_id, record_number)

@@ -8,6 +8,7 @@ with totals as (
         count(gpu_utilization_percent * duration_milliseconds) as measured_process_count,
         sum(gpu_utilization_percent * duration_milliseconds) as busy_percent_milliseconds,
         bool_or(gpu_utilization_percent > 0) as has_busy_process,
+        bool_or(has_impossible_value) as has_impossible_value,
         max(max_memory_bytes) as max_memory_bytes
     from {{ ref('int_node_processes_counted') }}
     group by all
@@ -15,21 +16,38 @@ with totals as (
 
 judged as (
     select
-        cards.* exclude (process_count, unmeasured_reason),
+        cards.* exclude (process_count, unmeasured_reason, is_wrapped),
         attempts.elapsed_seconds,
         coalesce(totals.process_count, 0) as counted_count,
         coalesce(totals.busy_percent_milliseconds, 0) * 0.00001 as busy_seconds,
         coalesce(totals.has_busy_process, false) as has_busy_process,
+        coalesce(totals.has_impossible_value, false) as has_impossible_value,
         totals.max_memory_bytes,
-        coalesce(cards.lost_count, 0) + cards.quarantined_count + counted_count
-        - coalesce(totals.measured_process_count, 0) as unreadable_count,
+        coalesce(cards.lost_count, 0) > 0 or cards.quarantined_count > 0
+        or counted_count > coalesce(totals.measured_process_count, 0) as has_unreadable_record,
+        -- A collector that gives no gathered_count took the driver to keep 4,000, so its counts
+        -- must tell. The driver drops processes in the order in which they ended, so a leftover
+        -- that ended before the job proves that none of the job's has gone. Those that the
+        -- collector only counted may have ended later, but not if they are half of the list.
+        cards.is_wrapped or (
+            cards.gathered_count is null
+            and cards.finished_count
+            between {{ kept_finished_count() }} // 2 and {{ kept_finished_count() }}
+            and coalesce(cards.leftover_count, 0)
+            >= {{ kept_finished_count() }} - cards.finished_count
+            and not coalesce(
+                cards.prolog_at is null
+                and cards.first_end_millisecond <= epoch_ms(attempts.started_at),
+                false
+            )
+        ) as may_have_dropped,
         case
             when attempts.shard_count > 0 then 'shared_card'
             -- Until a dump has its end, the time that its processes had is unknown.
             when attempts.is_unfinished then 'not_ended'
             when cards.unmeasured_reason is not null then cards.unmeasured_reason
             when cards.hook = 'prolog' then 'no_epilog'
-            when unreadable_count > 0 and coalesce(totals.measured_process_count, 0) = 0
+            when has_unreadable_record and coalesce(totals.measured_process_count, 0) = 0
                 then 'unreadable_records'
             when attempts.elapsed_seconds = 0 then 'no_run_time'
         end as reason,
@@ -67,14 +85,15 @@ select
     prolog_at is not null as has_prolog,
     reason as unmeasured_reason,
     has_busy_process,
-    is_wrapped,
+    has_impossible_value,
+    may_have_dropped as is_wrapped,
     if(is_read, counted_count, null) as process_count,
     if(reason is null, busy_seconds, null) as busy_seconds,
     -- Processes that overlap on one card can add up to more than all of its time.
     if(reason is null, least(busy_seconds, elapsed_seconds), null) as capped_busy_seconds,
     elapsed_seconds,
     reason is null
-    and (is_wrapped or unreadable_count > 0 or not was_recording or has_only_leftovers)
+    and (may_have_dropped or has_unreadable_record or not was_recording or has_only_leftovers)
         as is_lower_bound,
     coalesce(
         max_memory_bytes, if(reason is null and counted_count = 0 and not is_lower_bound, 0, null)

@@ -11,6 +11,8 @@ with totals as (
         max(max_memory_bytes) as max_gpu_memory_bytes,
         max({{ capped_ratio('max_memory_bytes', 'memory_bytes') }}) as gpu_memory_ratio,
         bool_or(has_busy_process) as has_busy_process,
+        count(*) filter (process_count > 0) as opened_card_count,
+        bool_or(has_impossible_value) as has_impossible_value,
         bool_or(is_wrapped) as has_wrapped_buffer,
         bool_or(is_lower_bound) as is_lower_bound,
         min(unmeasured_reason) as card_reason
@@ -25,6 +27,8 @@ select
     totals.max_gpu_memory_bytes,
     totals.gpu_memory_ratio,
     totals.has_busy_process,
+    totals.opened_card_count,
+    totals.has_impossible_value,
     totals.has_wrapped_buffer,
     totals.is_lower_bound,
     {{ ratio('totals.busy_gpu_seconds', 'attempts.gpu_count * attempts.elapsed_seconds') }}

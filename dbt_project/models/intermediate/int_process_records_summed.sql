@@ -54,6 +54,9 @@ process_totals as (
             as has_unfinished_process,
         bool_or(is_counted and gpu_utilization_percent > 0) as has_busy_process,
         max(max_memory_bytes) filter (is_counted) as max_gpu_memory_bytes,
+        bool_or(may_follow_dropped) as has_wrapped_buffer,
+        bool_or((is_counted and is_too_long) or (began_long_after and not has_owner))
+            as has_impossible_value,
         bool_or(is_contested) as has_contested_process,
         bool_or(is_contested and not is_counted) as has_lost_contest,
         bool_or(has_owner) as has_placed_process
@@ -148,6 +151,9 @@ select
     coalesce(process_count, 0) as counted_process_count,
     max_gpu_memory_bytes,
     coalesce(has_busy_process, false) as has_busy_process,
+    coalesce(named_card_count, 0) as opened_card_count,
+    coalesce(has_impossible_value, false) as has_impossible_value,
+    coalesce(has_wrapped_buffer, false) as has_wrapped_buffer,
     coalesce(has_contested_process, false) as has_contested_process,
     coalesce(has_truncated_report and not is_complete, false) as is_truncated,
     case
@@ -167,6 +173,8 @@ select
     coalesce(
         (not is_complete and not is_sample)
         or measured_process_count < process_count
+        or has_wrapped_buffer
+        or has_impossible_value
         or has_unfinished_process
         or has_lost_contest
         -- Only other jobs' records: its own may have been overwritten.

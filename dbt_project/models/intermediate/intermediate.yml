@@ -35,6 +35,8 @@ models:
     description: One row per attempt for which an epilog reported.
   - name: int_node_reports_attached
     description: One row per report of the node collector, with its attempt.
+  - name: int_gpu_memory_held
+    description: One row per attempt and sampled card on which a process held memory.
   - name: int_node_cards_chosen
     description: One row per attempt and card that the node collector saw, from its best report.
   - name: int_node_processes_counted

@@ -55,7 +55,7 @@ models:
       - { name: gpu_load_ratio, data_type: double, description: "Its GPU utilization, unless that is a lower bound or covers under 80%." }
       - { name: gpu_load_by_node, data_type: "map(varchar, double)", description: "The same for each node." }
       - { name: gpu_load_by_gpu, data_type: "map(varchar, double)", description: "The same for each card." }
-      - { name: unused_gpu_count, data_type: bigint, description: "Its cards with a utilization of exactly zero, if all were measured." }
+      - { name: unused_gpu_count, data_type: bigint, description: "Its cards that were never busy and that no process opened, if all were measured." }
       - { name: used_gpu_count, data_type: bigint, description: "Its other cards." }
       - { name: gpu_spread_ratio, data_type: double, description: "Its busiest card's utilization less its idlest's." }
       - { name: gpu_memory_bytes, data_type: bigint, description: "The peak on any one card." }

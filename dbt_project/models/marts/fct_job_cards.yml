@@ -33,7 +33,7 @@ models:
         description: The N of its /dev/nvidiaN.
       - name: nvml_index
         data_type: bigint
-        description: Its number in nvidia-smi.
+        description: Its number in nvidia-smi. Null if the hooks were confined to the job's cards.
       - name: gpu_model
         data_type: varchar
         description: Its model, as the driver names it.
@@ -42,7 +42,7 @@ models:
         description: Its capacity.
       - name: matched_by
         data_type: varchar
-        description: "How Slurm's number was tied to the card: uuid, setting, gres_conf, whole_node or same_order."
+        description: "How Slurm's number was tied to the card: confined, uuid, setting, gres_conf, whole_node or same_order."
       - name: has_order_doubt
         data_type: boolean
         description: Nothing confined the job to this card, and CUDA numbers the cards otherwise, so the figures may be a neighbour's.
@@ -54,7 +54,7 @@ models:
         description: The share of the attempt's time with a kernel running on this card. Null if unmeasured.
       - name: unmeasured_reason
         data_type: varchar
-        description: not_ended, no_epilog, no_run_time, no_driver, driver_timeout, driver_error, unknown_card, accounting_off, mig_slice, shared_card or unreadable_records.
+        description: not_ended, no_epilog, no_run_time, no_driver, driver_timeout, driver_error, unknown_card, accounting_off, pid_namespace, mig_slice, shared_card or unreadable_records.
       - name: process_count
         data_type: bigint
         description: The attempt's processes on it. Null if its buffer was not read.
@@ -63,7 +63,7 @@ models:
         description: The most memory that one of them held.
       - name: has_wrapped_buffer
         data_type: boolean
-        description: Its buffer was full, so the driver may have dropped the oldest records.
+        description: The driver, which keeps 128 finished processes for a card, may have dropped some before anyone read them.
       - name: is_lower_bound
         data_type: boolean
         description: Records may be missing, so true use may be higher.

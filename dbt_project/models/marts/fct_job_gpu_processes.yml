@@ -33,7 +33,7 @@ models:
         description: The node. AdminComment does not say.
       - name: duration_seconds
         data_type: double
-        description: How long it held the card. For one still running at the epilog it is the time to the job's end, or 0 from a site's own epilog.
+        description: How long it held the card. For one still running at the epilog it is the time to the job's end, or 0 from a site's own epilog. Null if unknown, or if it cannot be true.
       - name: gpu_utilization_ratio
         data_type: double
         description: The share of that time with a kernel running.

@@ -52,7 +52,12 @@ chosen as (
                     records.counted_process_count = 0 and not records.is_lower_bound
                     and records.unmeasured_reason is null then 0
             end
-        )) as max_gpu_memory_bytes
+        )) as max_gpu_memory_bytes,
+        greatest(
+            samples.gpu_memory_ratio, coalesce(jobstats.gpu_memory_ratio, records.gpu_memory_ratio)
+        ) as seen_memory_ratio,
+        seen_memory_ratio is null and {{ overfills('max_gpu_memory_bytes', 'card_memory_bytes') }}
+            as overfills_card
     from evidence
 )
 
@@ -66,12 +71,12 @@ select
     records.process_weighted_utilization,
     records.counted_process_count as process_count,
     max_gpu_memory_bytes,
-    coalesce(
-        greatest(
-            samples.gpu_memory_ratio, coalesce(jobstats.gpu_memory_ratio, records.gpu_memory_ratio)
-        ),
-        {{ capped_ratio('max_gpu_memory_bytes', 'card_memory_bytes') }}
-    ) as gpu_memory_ratio,
+    case
+        when not overfills_card
+            then coalesce(
+                seen_memory_ratio, {{ capped_ratio('max_gpu_memory_bytes', 'card_memory_bytes') }}
+            )
+    end as gpu_memory_ratio,
     coalesce(records.is_truncated, false) as is_truncated,
     is_lower_bound,
     coalesce(records.has_wrapped_buffer, false) as has_wrapped_buffer,
@@ -80,7 +85,8 @@ select
         when gpu_utilization_ratio is null then null
         when
             gpu_utilization_ratio > 0 or records.has_busy_process or samples.has_busy_sample
-            or jobstats.gpu_utilization_ratio > 0 then false
+            or jobstats.gpu_utilization_ratio > 0 or gauge_utilization_ratio > 0 then false
+        when has_opened_card then null
         -- Work can lie between sparse samples.
         when is_sampled
             then
@@ -97,5 +103,7 @@ select
     allocated_gpu_seconds,
     allocated_gpu_seconds * gpu_utilization_ratio as used_gpu_seconds,
     case when not is_lower_bound then allocated_gpu_seconds * (1 - gpu_utilization_ratio) end
-        as wasted_gpu_seconds
+        as wasted_gpu_seconds,
+    coalesce(records.has_impossible_value or jobstats.has_impossible_value or overfills_card, false)
+        as has_impossible_value
 from chosen

@@ -51,13 +51,13 @@ models:
         description: Records may be missing, so true use may be higher. No idleness or waste is concluded.
       - name: has_wrapped_buffer
         data_type: boolean
-        description: A card's process buffer was full, so the driver may have dropped its oldest records.
+        description: The driver, which keeps 128 finished processes for a card, may have dropped some of the attempt's.
       - name: has_contested_process
         data_type: boolean
         description: A process was recorded under this and another job that ran throughout it. It counts for the one that started last.
       - name: is_never_used
         data_type: boolean
-        description: All its cards were measured and none was ever busy. Null if that cannot be told.
+        description: All its cards were measured, and none was ever busy or opened by a process. Null if that cannot be told, as when a process reads 0%.
       - name: allocated_gpu_seconds
         data_type: bigint
         description: As in fct_jobs.
@@ -67,3 +67,6 @@ models:
       - name: wasted_gpu_seconds
         data_type: double
         description: Allocated times one minus utilization. Null if unmeasured or a lower bound.
+      - name: has_impossible_value
+        data_type: boolean
+        description: A process lasted far longer than the job, or began after its report, or a peak is more than the card holds. That value is left out.

@@ -12,7 +12,7 @@ cards as (
         job_key,
         {{ map_of('card_name', 'load_ratio') }} as gpu_load_by_gpu,
         count(load_ratio) as measured_count,
-        count(*) filter (load_ratio = 0) as idle_count,
+        count(*) filter (is_unused) as unused_count,
         max(load_ratio) - min(load_ratio) as spread_ratio
     from {{ ref('int_card_loads') }}
     where {{ in_key_range() }}
@@ -22,13 +22,15 @@ cards as (
 card_nodes as (
     select
         job_key,
-        {{ map_of('node_name', 'load_ratio') }} as gpu_load_by_node
+        {{ map_of('node_name', 'load_ratio') }} as gpu_load_by_node,
+        count(*) filter (is_unused) as unused_count
     from (
         select
             job_key,
             node_name,
             if(count(load_ratio) = count(*), {{ exact_sum('load_ratio') }} / count(*), null)
-                as load_ratio
+                as load_ratio,
+            bool_and(is_unused is true) as is_unused
         from {{ ref('int_card_loads') }}
         where node_name is not null and {{ in_key_range() }}
         group by job_key, node_name
@@ -36,10 +38,18 @@ card_nodes as (
     group by job_key
 ),
 
+opened as (
+    select
+        job_key,
+        records.opened_card_count as card_count
+    from {{ ref('int_gpu_evidence_gathered') }}
+    where {{ in_key_range() }}
+),
+
 jobstats_nodes as (
     select
         job_key,
-        {% set load = capped_ratio('cpu_milliseconds', 'nodes.wall_seconds * cpu_count * 1000') %}
+        {% set load = capped_ratio('cpu_milliseconds', '1e3 * nodes.wall_seconds * cpu_count') %}
         {{ map_of('node', load) }} as cpu_load_by_node,
         {{ map_of('node', 'nullif(used_memory_bytes, 0)::double') }} as memory_by_node
     from {{ ref('int_jobstats_summed') }} as summed
@@ -133,7 +143,12 @@ select
     case
         when gathered.is_never_used then gpu_count
         when gpu_count = 1 and not gathered.is_never_used then 0
-        when cards.measured_count = gpu_count then cards.idle_count
+        -- The process records may have seen a card opened that the best source did not.
+        when cards.measured_count = gpu_count
+            then least(
+                cards.unused_count,
+                greatest(gpu_count - coalesce(opened.card_count, 0), 0)
+            )
     end as unused_gpu_count,
     gpu_count - unused_gpu_count as used_gpu_count,
     if(cards.measured_count = gpu_count, cards.spread_ratio, null) as gpu_spread_ratio,
@@ -152,9 +167,7 @@ select
         when node_count = 1 then 1
         when gpu_count > 0
             then greatest(1, coalesce(
-                node_count - len(list_filter(
-                    map_values(card_nodes.gpu_load_by_node), lambda value: value = 0
-                )),
+                if(card_nodes.gpu_load_by_node is null, null, node_count - card_nodes.unused_count),
                 if(used_gpu_count < node_count, used_gpu_count, node_count)
             ))
         else node_count - len(list_filter(map_values(node_loads), lambda value: value < 0.005))
@@ -218,6 +231,7 @@ select
 from gathered
 left join {{ key_range_of('int_samples_figured') }} as sampled using (job_key)
 left join cards using (job_key)
+left join opened using (job_key)
 left join card_nodes using (job_key)
 left join applications using (job_key)
 left join containers using (job_key)

@@ -5,6 +5,6 @@ select
     card_group,
     count(*) as attempt_count,
     sum(allocated_gpu_seconds) / 3600 as allocated_gpu_hours,
-    sum(allocated_card_seconds::decimal(18, 3))::double / 3600 as allocated_card_hours
+    sum(allocated_card_seconds::decimal(30, 3))::double / 3600 as allocated_card_hours
 from {{ ref('fct_gpu_jobs') }}
 group by all
