@@ -14,7 +14,7 @@
 {% macro roofline_columns(card_count) -%}
     sum(samples)::bigint as sample_count,
     coalesce(sum(active), 0)::bigint as active_sample_count,
-    active_sample_count / sample_count as active_sample_ratio,
+    {{ ratio('active_sample_count', 'sample_count') }} as active_sample_ratio,
     {{ capped_ratio(exact_sum('covered_seconds'), card_count ~ ' * max(span_seconds)') }} as coverage_ratio,
     {{ mean_over('paper_flops', 'fp64_samples') }} as mean_fp64_flops,
     {{ mean_over('paper_intensity', 'intensity_samples') }} / 1e6 as mean_arithmetic_intensity,
@@ -50,7 +50,8 @@
     case
         when bool_or(cards.is_shared) or sample_count < 3 then null
         -- Work can lie where there are no samples.
-        when active_sample_ratio < 0.05 then if(coverage_ratio >= 0.8, 'idle', null)
+        when active_sample_ratio < 0.05
+            then if(coverage_ratio >= 0.8 and count(distrust_reason) = 0, 'idle', null)
         -- DCGM sees no integer, atomic or special-function work in these pipes.
         when roof_ratio < 0.01 then null
         -- What was not recorded may have been busier, unless little room is left above.
@@ -61,6 +62,10 @@
         as gpu_model,
     bool_or(cards.has_unconfirmed_peak) as has_unconfirmed_peak,
     case
+        when bool_or(distrust_reason = 'profiling_stuck')
+            then 'A GPU''s profiling counters stayed at zero while it was busy, so they are not used. Restart DCGM on that node, and check that no other profiler holds them.'
+        when count(distrust_reason) > 0
+            then 'Many readings of a GPU''s activity were blank or could not be true, so the rest are not used.'
         when bool_or(is_mig) then 'The peaks of a MIG slice are unknown.'
         when bool_or(cards.gpu_model is null and gpu_name is null)
             then 'Nothing names the GPU model. Set gpu_model for its cluster or partition in joblake.toml.'

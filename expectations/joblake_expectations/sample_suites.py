@@ -36,6 +36,9 @@ _CASSINI_PARTS = (
 )
 _CASSINI = " ".join(f"{way}_{part}" for way in ("sent", "received") for part in _CASSINI_PARTS)
 
+# With more of its values above the range, a metric is probably in another unit.
+MOST_SPIKE_SHARE = 0.05
+
 SAMPLE_SUITES: dict[str, tuple[Rule, ...]] = {
     # Samples are too many for the library, so `screen` applies these to each of them.
     "gpu_samples": (
@@ -69,5 +72,7 @@ SAMPLE_SUITES: dict[str, tuple[Rule, ...]] = {
     ),
     # One row for each metric of each file of samples. In a wrong unit, the few values that stay
     # in range would give a wrong mean.
-    "sample_profiles": (between("spike_share", 0, 0.05, "many values are above its range"),),
+    "sample_profiles": (
+        between("spike_share", 0, MOST_SPIKE_SHARE, "many values are above its range"),
+    ),
 }

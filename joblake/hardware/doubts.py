@@ -1,8 +1,34 @@
-"""Signs that the GPU peaks or the topology are wrong, in the form of `joblake.reports.doubts`."""
+"""Signs that samples, GPU peaks or the topology are wrong, as in `joblake.reports.doubts`."""
 
 from joblake.lake.layout import CONFIG_NAME
 
+_RESTART = "Restart the monitoring on those nodes."
+# By reason: what the samples have, and the remedy.
+_DISTRUSTED = {
+    "profiling_stuck": ("profiling counters stuck at zero on a busy GPU", _RESTART),
+    "utilization_stuck": ("a utilization stuck at zero on a GPU that draws much power", _RESTART),
+    "power_stuck": ("a GPU's power stuck at zero", _RESTART),
+    "blank_activity": (
+        "many blanks in a MIG slice's activity, so that the rest would read too low",
+        "Retract those files and ingest them again, if the blanks were readings just over 1.",
+    ),
+    "mixed_gpus": (
+        "several GPUs that nothing tells apart",
+        "Record each GPU's index, or name its column or label in a mapping.",
+    ),
+    "wrong_date": ("a date before 2010 or in the future", "Set the clocks of those nodes."),
+}
+
 HARDWARE_DOUBTS = (
+    *(
+        (
+            "select cluster, count(distinct host) as n, min(host) as host from rpt_telemetry_hosts "
+            f"where contains(distrust_reasons, '{reason}') group by cluster",
+            f"{{cluster}}: hosts whose samples have {fault}: {{n:,}}, such as {{host}}",
+            f"Those readings are not used. {remedy} rpt_telemetry_hosts lists the hosts.",
+        )
+        for reason, (fault, remedy) in _DISTRUSTED.items()
+    ),
     (
         "select gpu_model, array_to_string(outlying_figures, ', ') as figures from dim_gpu_models "
         "where outlying_figures <> []",

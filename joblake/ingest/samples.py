@@ -8,15 +8,19 @@ import pyarrow as pa
 from joblake.ingest.inputs import Reading
 from joblake_collectors.reading import Chunk, UnreadableFileError
 from joblake_collectors.telemetry.labels import NO_NODE
+from joblake_collectors.telemetry.rows import has_unidentified_gpu
 from joblake_collectors.telemetry.tables import METRIC_TABLES
 from joblake_collectors.telemetry.times import NEEDS_START
 from joblake_expectations.gate import judge
-from joblake_expectations.screen import Tally, rule_for, screen
+from joblake_expectations.screen import TELLING_SPIKES, Tally, rule_for, screen
 
 _SHOWN_DEVICES = 6
 _HOPELESS_RECORDS = 100_000
-# Fewer than these say little about a column's unit.
-_TELLING_SPIKES = 10
+_UNIDENTIFIED = (
+    "it has GPU samples with no index, UUID, bus id or serial. Rows that come in rounds are taken "
+    "as a node's GPUs in order, and rows that disagree at one instant are not used. Record the "
+    "index, or name its column or label with --mapping"
+)
 
 
 def unless_hopeless(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
@@ -46,7 +50,7 @@ class Screening:
         self._left_out: set[str] = set()
 
     def screened(self, chunk: Chunk) -> Iterator[tuple[str, pa.Table]]:
-        record = self.reading.record
+        record, warnings = self.reading.record, self.reading.outcome.warnings
         record.passed_over_count += chunk.passed_over_count
         self._left_out |= chunk.left_out_devices
         for column, count in (+chunk.blank_counts).items():
@@ -54,6 +58,8 @@ class Screening:
             self.tallies[column].blanked_count += count
         for name, table in chunk.samples.items():
             record.row_counts[name] = record.row_counts.get(name, 0) + len(table)
+            if has_unidentified_gpu(name, table) and _UNIDENTIFIED not in warnings:
+                warnings.append(_UNIDENTIFIED)
             yield name, screen(name, table, self.tallies)
 
     def finish(self) -> None:
@@ -68,7 +74,8 @@ class Screening:
                     "became null"
                 )
         is_routine = record.pull is not None or (record.span is not None and record.span.start > 0)
-        if not record.row_counts and not record.record_count and not is_routine:
+        has_more = self.reading.outcome.has_waiting_line and not record.passed_over_count
+        if not (record.row_counts or record.record_count or is_routine or has_more):
             warnings.append(self._why_nothing())
 
     def _why_nothing(self) -> str:
@@ -78,9 +85,11 @@ class Screening:
                 "it holds no sample but of virtual devices, which are left out, so nothing was "
                 f"stored. To store them, add --keep-devices {devices}"
             )
-        advice = ". A site's own names can be added with --mapping"
-        return "it holds no sample of a catalogued metric, so nothing was stored" + (
-            advice if self.reading.record.passed_over_count else ""
+        if not self.reading.record.passed_over_count:
+            return "it holds no sample, so nothing was stored"
+        return (
+            "it holds no sample of a catalogued metric, so nothing was stored. A site's own names "
+            "can be added with --mapping"
         )
 
 
@@ -88,7 +97,7 @@ def judge_profiles(screenings: Sequence[Screening]) -> dict[str, str]:
     """Why files are refused, by their ids. Only a mapping can be mended; others get a warning."""
     columns = [(s, name, tally) for s in screenings for name, tally in s.tallies.items()]
     shares = [
-        tally.spike_count / tally.value_count if tally.spike_count >= _TELLING_SPIKES else 0.0
+        tally.spike_count / tally.value_count if tally.spike_count >= TELLING_SPIKES else 0.0
         for _, _, tally in columns
     ]
     refusals = {}
@@ -102,5 +111,5 @@ def judge_profiles(screenings: Sequence[Screening]) -> dict[str, str]:
             if is_mapped or reading.reader.name == "mapping":
                 refusals[reading.record.file_id] = f"{found}. Give its unit in the --mapping."
             else:
-                reading.outcome.warnings.append(f"{found}, so the others may be wrong too")
+                reading.outcome.warnings.append(f"{found}. Its unit is probably another")
     return refusals

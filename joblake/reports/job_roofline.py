@@ -18,6 +18,8 @@ _ACTIVITIES = {"SM": "sm", "FP64": "fp64", "FP32": "fp32", "Tensor": "tensor", "
 
 def roofline_blocks(marts: duckdb.DuckDBPyConnection, job_key: str) -> list[Block]:
     for job in fetch(marts, "select * from fct_job_roofline where job_key = $key", key=job_key):
+        if not job["sample_count"]:
+            return [Facts([("Roofline", f"none. {job['hint']}")])]
         facts = [("Roofline", _verdict(job)), ("FP64 alone", _papers_figures(job))]
         facts += [(label, _pipe(job, pipe)) for pipe, label in _PIPES.items()]
         facts += [("Bandwidth", _bandwidth(job)), ("Peaks", _peaks(job)), ("Hint", job["hint"])]
@@ -64,6 +66,8 @@ def _pipe(job: Row, pipe: str) -> str:
     if job[f"{pipe}_scaled_flops"] is not None:
         text += f": {decimal_amount(job[f'{pipe}_scaled_flops'], 'FLOP/s')} a GPU"
         text += _intensity(job[f"{pipe}_scaled_intensity"])
+        if pipe == "tensor" and job["tensor_precision"] == "fp16":
+            text += ", or half that if it is TF32" * (job["tensor_precision_source"] == "counters")
     return text
 
 

@@ -28,7 +28,8 @@ _ALWAYS_READ = {
     NICS: """sent_bytes received_bytes sent_bytes_per_second received_bytes_per_second
         sent_packets_class_0""".split(),
 }
-_GPU_LOADS = {"gpu_utilization_ratio", "gr_engine_active_ratio", "sm_active_ratio"}
+# Power shows whether a load of zero can be true.
+_GPU_LOADS = {*_ALWAYS_READ[GPUS], "sm_active_ratio"}
 # For each job, besides JOB_OUTPUTS. Marts sum these over the days themselves.
 _OWN_OUTPUTS = {GPUS: ("rooflines", "heat"), NICS: ("traffic",)}
 _NEED_SAMPLES = ("histograms", "heat")
@@ -50,7 +51,7 @@ def roll_up(session: Session, day: Day, folder: Path) -> None:
     chunk_seconds = _prepare(session, day, DAY_SECONDS)
     session.write("from series", folder / "series.parquet")
     for number in _chunks(session, day.table, day.start, day.start + DAY_SECONDS, chunk_seconds):
-        session.write(session.query("segments"), folder / f"segments.{number}.parquet")
+        session.write(session.query("measured"), folder / f"segments.{number}.parquet")
         for (metric,) in session.rows("metrics"):
             session.set(metric=metric)
             session.append("classes")
@@ -58,7 +59,7 @@ def roll_up(session: Session, day: Day, folder: Path) -> None:
             session.append("cells")
         if day.table == NICS:
             session.write(session.query("pauses"), folder / f"pauses.{number}.parquet")
-    session.view_of("segments", folder.glob("segments.*"))
+    session.view_of("measured", folder.glob("segments.*"))
     _share_out(session, day.table, folder)
     for name in _outputs(day.table):
         session.write(session.query(name), folder / f"{name}.parquet")
@@ -68,10 +69,10 @@ def roll_up(session: Session, day: Day, folder: Path) -> None:
 def add_recent_loads(session: Session, day: Day, since: int, until: int) -> None:
     """Appends to `loads` from that part of the day, reading no other metric and storing nothing."""
     chunk_seconds = _prepare(session, day, until - since, since)
-    session.drop("segments")
+    session.drop("measured")
     for _ in _chunks(session, day.table, since, until, chunk_seconds, is_tallied=False):
-        session.append("segments")
-    _claim(session)
+        session.append("measured")
+    _claim(session, day.table)
     session.append("loads")
 
 
@@ -84,7 +85,12 @@ def _prepare(session: Session, day: Day, seconds: int, since: int | None = None)
     session.set(sample_table=day.table, day_start=day.start, has_samples=True)
     session.table("site")
     metric_count = _view_samples(session, day, since)
+    session.view("sample_rows", "from stored_rows")
     session.table("series")
+    if session.rows("unidentified"):
+        session.table("rounds")
+        session.view("sample_rows", session.query("positioned"))
+        session.table("series")
     _cut_into_slots(session)
     chunk_count = math.ceil(day.row_count * max(metric_count / _CHUNK_METRICS, 1) / _CHUNK_ROWS)
     return math.ceil(seconds / BIN_SECONDS / max(chunk_count, 1)) * BIN_SECONDS
@@ -107,10 +113,11 @@ def share_out_again(session: Session, day: Day, earlier: Rollup, folder: Path) -
     session.set(sample_table=day.table, day_start=day.start, has_samples=False)
     for path in (*earlier.paths("series"), *earlier.paths("segments"), *earlier.paths("pauses")):
         _link_or_copy(path, folder / path.name)
-    session.view_of("series", earlier.paths("series"))
+    session.view_of("stored_series", earlier.paths("series"))
+    session.view("series", session.query("kept_series"))
     session.view_of("stored_segments", earlier.paths("segments"))
     _cut_into_slots(session)
-    session.view("segments", session.query("reslotted"))
+    session.view("measured", session.query("reslotted"))
     _share_out(session, day.table, folder)
     now, before = (parquet_scan([at / "bases.parquet"]) for at in (folder, earlier.folder))
     session.table("unchanged", f"from {now} intersect from {before}")
@@ -141,7 +148,7 @@ def finish_jobs(
 
 
 def _view_samples(session: Session, day: Day, since: int | None) -> int:
-    """Makes `sample_rows`, and counts its metrics. With `since`, they are only the loads."""
+    """Makes `stored_rows`, and counts its metrics. With `since`, they are only the loads."""
     stored = parquet_scan([*day.paths, *day.earlier_paths])
     present = {row[0] for row in session.connection.execute(f"describe from {stored}").fetchall()}
     columns = session.connection.execute(
@@ -161,7 +168,8 @@ def _view_samples(session: Session, day: Day, since: int | None) -> int:
         for name, type_name in wanted.items()
     )
     first = f"make_timestamptz({((since or day.start) - LOOK_BACK_SECONDS) * 10**6})"
-    session.view("sample_rows", f"select {listed} from {stored} where sampled_at >= {first}")
+    listed += ", null::integer as gpu_position"
+    session.view("stored_rows", f"select {listed} from {stored} where sampled_at >= {first}")
     return sum(type_name in _METRIC_TYPES for type_name in wanted.values())
 
 
@@ -171,27 +179,31 @@ def _cut_into_slots(session: Session) -> None:
 
 
 def _read_chunk(session: Session, table: str) -> None:
-    """Two costly steps are left out where a cheap look shows that they would change nothing."""
+    """Costly steps are left out where a cheap look shows that they would change nothing."""
     session.view("tagged")
     if session.rows("repeats"):
-        session.table("merged")
+        session.table("merged", session.query("aligned") if session.rows("staggered") else None)
     else:
         session.view("merged", "from tagged")
     session.view("converted", session.query(table))
     session.view("scaled")
     session.view("chosen", None if session.rows("rivals") else "from scaled")
+    session.view("counted_once", None if session.rows("twins") else "from chosen")
     session.table("slotted")
 
 
-def _claim(session: Session) -> None:
+def _claim(session: Session, table: str) -> None:
+    session.table("distrusted", None if table == GPUS else session.query("none_distrusted"))
+    has_any = session.connection.execute("from distrusted limit 1").fetchall()
+    session.view("segments", session.query("trusted") if has_any else "from measured")
     for name in ("claims", "held", "steps"):
         session.table(name)
     session.view("claimed")
 
 
 def _share_out(session: Session, table: str, folder: Path) -> None:
-    _claim(session)
-    names = ["bases", "hosts", *(["card_hours"] if table == GPUS else [])]
+    _claim(session, table)
+    names = ["bases", "hosts", *(["card_hours", "warnings"] if table == GPUS else [])]
     if table == NICS:
         session.view_of("pauses", folder.glob("pauses.*"))
         session.table("node_minutes")

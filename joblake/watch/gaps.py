@@ -17,7 +17,8 @@ UNCERTAIN = "it is not certain which devices are its own"
 # The others are in the nature of the job.
 ADVICE = {
     UNCOUNTED: "Add gres/gpu to AccountingStorageTRES in slurm.conf.",
-    UNSAMPLED: "Check that samples arrive, and their hosts and clusters in rpt_telemetry_hosts.",
+    UNSAMPLED: "Check that samples arrive, and their hosts, clusters and distrust_reasons in "
+    "rpt_telemetry_hosts.",
     STALE: "Collect them sooner, or raise max_sample_age_minutes.",
     PATCHY: "Each device needs ten samples in a window, over 80% of it.",
     UNKNOWN: "`joblake rules explain` shows which.",

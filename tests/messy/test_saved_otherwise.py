@@ -26,6 +26,7 @@ CLEAN = {
     "node-report.json": (2, {"pid": 6211, "started_at": MIDNIGHT + 911}),
     "node-samples.csv": (3, {"sampled_at": MIDNIGHT, "job_id": "11", "power_watts": 250.5}),
     "nvidia-smi.csv": (3, {"gpu_memory_used_bytes": 13_343 * 2**20}),
+    "nvidia-smi-dmon.txt": (3, {"sampled_at": MIDNIGHT + 15 * 10**6, "power_watts": 252}),
     "philly.json": (2, {"job_id": "app_3", "run_seconds": 7200, "wait_seconds": 600, "size": 2}),
     "prometheus-json.json": (4, {"gpu_index": 1, "gpu_utilization_ratio": 0.125}),
     "prometheus-text.prom": (3, {"core": 0, "idle_milliseconds": 1_234_500}),

@@ -133,7 +133,7 @@ def test_a_jobs_cpu_time_cannot_rise_impossibly(lake):
 
 
 def test_a_card_under_two_names_is_not_taken_for_two(lake):
-    assert (job(lake, 6), job(lake, 7)) == ((None, None), (0, None))
+    assert (job(lake, 6), job(lake, 7)) == ((0.4, False), (0, None))
 
 
 def test_samples_without_a_cluster_go_to_neither_of_two_nodes_of_their_name(lake):

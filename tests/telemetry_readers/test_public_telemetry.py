@@ -257,7 +257,7 @@ def test_ldms_loopback_is_stored_only_on_request(store, samples):
 @pytest.mark.parametrize("name", WITHOUT_SAMPLES)
 def test_a_file_without_samples_says_so(store, samples, name):
     outcome = store.add(samples / name)
-    assert "no sample of a catalogued metric" in outcome.warnings[-1]
+    assert "it holds no sample" in outcome.warnings[-1]
     assert store.rows("") == []
 
 

@@ -203,6 +203,16 @@ def test_slurms_index_alone_cancels_only_where_a_mix_up_is_ruled_out(new_rig):
     assert rig.pass_at(DUE_AT) == {1: doubt, 2: "cancelled"}
 
 
+def test_an_activity_stuck_at_zero_on_a_gpu_that_draws_much_power_brings_no_warning(new_rig):
+    rig = new_rig()
+    for job_id, watts in ((1, 385), (2, 70)):
+        rig.start(job_id, lambda _: None)
+        readings = {"gpu_index": 0, "gr_engine_active_ratio": 0, "power_watts": watts}
+        rows = [sample(at, f"g{job_id}", **readings) for at in range(0, WARNED_AT, MINUTE)]
+        add_samples(rig.site, "gpu_samples", rows)
+    assert rig.pass_at(WARNED_AT) == {2: "warned"}
+
+
 def add_cpu_load(rig, job_id, share, until=DUE_AT):
     own = [
         sample(t, f"g{job_id}", job_id=str(job_id), cpu_milliseconds=int(t * share * 1000))

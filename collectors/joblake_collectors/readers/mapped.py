@@ -23,6 +23,7 @@ from joblake_collectors.telemetry.delimited import (
     read_delimited,
 )
 from joblake_collectors.telemetry.places import LABEL_TYPE
+from joblake_collectors.telemetry.rows import has_unidentified_gpu
 from joblake_collectors.telemetry.tables import METRIC_TABLES
 
 _PARQUET = b"PAR1"
@@ -130,11 +131,13 @@ class _LongLayout:
         chunk, faults = self._wide([*self.names, *present]).convert(
             {**columns, **spread}, row_count
         )
-        chunk.samples = {table: _merged(rows) for table, rows in chunk.samples.items()}
+        chunk.samples = {table: _merged(table, rows) for table, rows in chunk.samples.items()}
         return chunk, faults
 
 
-def _merged(rows: pa.Table) -> pa.Table:
+def _merged(table: str, rows: pa.Table) -> pa.Table:
+    if has_unidentified_gpu(table, rows):  # Two values of one instant may be of two GPUs.
+        return rows
     metrics = [name for name in rows.column_names if name in METRIC_TABLES]
     keys = [name for name in rows.column_names if name not in METRIC_TABLES]
     merged = rows.group_by(keys, use_threads=False).aggregate([(name, "last") for name in metrics])

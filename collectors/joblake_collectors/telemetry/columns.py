@@ -26,9 +26,6 @@ Faults = dict[int, str]
 # Gives a column's name as the catalogue has it, and the device that the column is about.
 NameSplitter = Callable[[str], tuple[str, str | None]]
 
-_CARD_LABELS = {"gpu_index", "gpu_uuid", "gpu_minor", "mig_instance"}
-_ONE_CARD = "it has no index or UUID, so a node's rows are taken as one card's"
-
 
 @dataclass
 class _Group:
@@ -90,8 +87,6 @@ class Layout:
                 tables[table].append(rows if is_kept.all() else rows.filter(is_kept))
                 is_stored |= is_kept
         chunk.samples = {table: _joined(pieces) for table, pieces in tables.items()}
-        if "gpu_samples" in tables and not _CARD_LABELS & {*tables["gpu_samples"][0].schema.names}:
-            chunk.notes.append(_ONE_CARD)
         chunk.record_count = int(is_stored.sum())
         chunk.passed_over_count = row_count - chunk.record_count - len(faults)
         return chunk, faults

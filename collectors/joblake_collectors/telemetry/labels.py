@@ -16,6 +16,7 @@ Place = dict[str, str | int | None]
 NO_NODE = "it names no host. Name the node with --node"
 
 _NUMBERED = re.compile(r"(?i)(?:gpu|cpu|core|nvidia)?[ _:-]?(\d{1,6})(?:\.0+)?")
+_BUS_ID = re.compile(r"(?:([0-9a-f]{1,8}):)?([0-9a-f]{2}:[0-9a-f]{2}\.[0-7])")
 _ALL_CORES = ("cpu", "cpu-total", "total", "all", "-1")
 # What a producer calls its host from inside a container, or when scraped through a tunnel.
 _NO_REAL_HOST = re.compile(
@@ -78,6 +79,11 @@ def _value(label: str, text: str, metric: Metric) -> str | int | None:
         if number := _NUMBERED.fullmatch(text):
             return int(number[1])
         raise ValueError(f'{label} is "{text}". Expected a whole number')
+    if label == "gpu_bus_id":  # NVML gives the domain eight digits, Linux four, and lspci none.
+        parts = _BUS_ID.fullmatch(text.lower())
+        return f"{int(parts[1] or '0', 16):04x}:{parts[2]}" if parts else text.lower()
+    if label == "gpu_serial":  # A board without one says 0, and a spreadsheet drops leading zeros.
+        return text.removesuffix(".0").lstrip("0") or None
     if label == "kind":
         if text.lower() not in KINDS[metric.table]:
             raise ValueError(f'kind is "{text}". Expected {" or ".join(KINDS[metric.table])}')

@@ -13,6 +13,7 @@ from joblake_collectors.reading import BadRecord, Chunk, ReadOptions
 from joblake_collectors.telemetry.catalogue import Metric, Vocabulary
 from joblake_collectors.telemetry.labels import Place, is_left_out, place_of
 from joblake_collectors.telemetry.rows import place_columns, sample_rows
+from joblake_collectors.telemetry.tables import GPU_IDENTIFIERS
 from joblake_collectors.telemetry.times import NEEDS_START, Instants
 
 NO_TIME_GIVEN = f"it has no time. {NEEDS_START}"
@@ -44,7 +45,11 @@ class Pivot:
         if is_left_out(metric.table, place, self._options):
             self.chunk.left_out_devices.add(str(place["device"]))
             return PASSED_OVER
-        number = self._numbers.setdefault((metric.table, *place.items()), len(places))
+        key: tuple[Any, ...] = (metric.table, *place.items())
+        if metric.table == "gpu_samples" and place.keys().isdisjoint(GPU_IDENTIFIERS):
+            # An unknown label may tell the GPUs apart, so one series must not overwrite another.
+            key += tuple(sorted(pair for pair in labels.items() if pair[0] != "__name__"))
+        number = self._numbers.setdefault(key, len(places))
         if number == len(places):
             places.append(place)
         return number

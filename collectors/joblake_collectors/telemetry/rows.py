@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from joblake_collectors.telemetry.labels import Place
 from joblake_collectors.telemetry.tables import (
     FRAME_SIZES,
+    GPU_IDENTIFIERS,
     SAMPLE_TABLES,
     TRAFFIC_CLASSES,
     stored_type,
@@ -37,6 +38,14 @@ def sample_rows(
     for name, total in _totals(metrics).items():
         columns[name] = pc.coalesce(columns[name], total) if name in columns else total
     return pa.table({name: columns[name] for name in SAMPLE_TABLES[table].names if name in columns})
+
+
+def has_unidentified_gpu(table: str, rows: pa.Table) -> bool:
+    """Whether a row lacks all that tells a node's GPUs apart."""
+    if table != "gpu_samples":
+        return False
+    masks = (rows[name].is_null() for name in GPU_IDENTIFIERS if name in rows.column_names)
+    return bool(pc.any(reduce(pc.and_, masks, rows["sampled_at"].is_valid())).as_py())
 
 
 def _totals(metrics: Mapping[str, pa.Array]) -> dict[str, pa.Array]:

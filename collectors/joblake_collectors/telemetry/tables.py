@@ -43,6 +43,8 @@ SAMPLE_TABLES = {
         gpu_uuid=_TEXT,
         gpu_index=_NUMBER,
         gpu_minor=_NUMBER,
+        gpu_bus_id=_TEXT,
+        gpu_serial=_TEXT,
         gpu_model=_TEXT,
         mig_instance=_TEXT,
         mig_profile=_TEXT,
@@ -91,6 +93,9 @@ SAMPLE_TABLES = {
         counters="cpu_milliseconds",
     ),
 }
+
+# Any of these tells a node's GPUs apart.
+GPU_IDENTIFIERS = ("gpu_uuid", "gpu_index", "gpu_minor", "gpu_bus_id", "gpu_serial", "mig_instance")
 
 # No two tables have a metric of the same name.
 METRIC_TABLES = {

@@ -1,6 +1,7 @@
 """The instants of samples, as microseconds since 1970."""
 
 import re
+import time
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -18,10 +19,13 @@ Instants = NDArray[np.int64]
 NO_TIME = -1
 NEEDS_START = "Give the time of the first sample with --start"
 NO_TIMES = f"its samples have no times. {NEEDS_START}, and the seconds between them with --interval"
-EXPECTED = "Expected ISO 8601 or an epoch time, from 2000 to 2099"
+EXPECTED = "Expected ISO 8601 or an epoch time, from 2010 until now"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_EARLIEST_SECONDS, _LATEST_SECONDS = 946_684_800, 4_102_444_800
+# A clock that has lost its time begins again in 1970 or 2000.
+_EARLIEST_SECONDS = 1_262_304_000
+# More than a wrong time zone can explain.
+_AHEAD_SECONDS = 2 * 86_400
 # How far out of order the rows of one round may be.
 _DISORDER = 300 * 10**6
 _NUMBER = re.compile(r"\d+(?:\.\d*)?|\d\.\d{9,}[eE]\+?\d+")
@@ -33,15 +37,18 @@ def microseconds(moment: datetime) -> int:
 
 
 def given_start(options: ReadOptions) -> int:
-    start = options.start or options.observed_at
-    return microseconds(start) if start else NO_TIME
+    if not (start := options.start or options.observed_at):
+        return NO_TIME
+    if not _is_possible(np.array(microseconds(start)), 10**6):
+        raise UnreadableFileError(f"its samples are said to start on {start:%Y-%m-%d}. {EXPECTED}.")
+    return microseconds(start)
 
 
 def from_epoch(values: NDArray[np.float64]) -> Instants:
-    """From seconds, or thousandths, millionths or billionths. The century tells them apart."""
+    """From seconds, or thousandths, millionths or billionths. Their size tells them apart."""
     instants: Instants = np.full(len(values), NO_TIME)
     for per_second in (1, 10**3, 10**6, 10**9):
-        fits = (values >= _EARLIEST_SECONDS * per_second) & (values < _LATEST_SECONDS * per_second)
+        fits = _is_possible(values, per_second)
         if fits.all():
             return np.asarray(np.rint(values * 1e6 / per_second), np.int64)
         instants[fits] = np.rint(values[fits] * 1e6 / per_second)
@@ -60,7 +67,7 @@ class Clock:
         """NO_TIME for a value that is not a time."""
         if pa.types.is_timestamp(values.type) and values.type.tz:
             whole = values.cast(pa.timestamp("us", "UTC"), safe=False).cast(pa.int64())
-            return _within_century(whole.fill_null(NO_TIME).to_numpy())
+            return _if_possible(whole.fill_null(NO_TIME).to_numpy())
         is_number = pa.types.is_integer(values.type) or pa.types.is_floating(values.type)
         if is_number and not self._format:
             return from_epoch(values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
@@ -90,7 +97,7 @@ class Clock:
                 first[row] = second[row]
         if len(first) and first[-1] != NO_TIME:
             self._bookmark["latest"] = int(first[-1])
-        return _within_century(first)
+        return _if_possible(first)
 
     def _readings(self, text: str) -> tuple[int, int]:
         """The earlier and the later instant that the text can mean; mostly the same."""
@@ -122,13 +129,18 @@ def _all_at_once(texts: pa.Array) -> Instants | None:
     try:
         if pc.all(pc.match_substring_regex(texts, r"^\d+(\.\d*)?$")).as_py():
             return from_epoch(texts.cast(pa.float64()).to_numpy())
-        return _within_century(
+        return _if_possible(
             texts.cast(pa.timestamp("ns", "UTC")).cast("int64").to_numpy() // 1000
         )
     except pa.ArrowInvalid:
         return None
 
 
-def _within_century(instants: Instants) -> Instants:
-    fits = (instants >= _EARLIEST_SECONDS * 10**6) & (instants < _LATEST_SECONDS * 10**6)
-    return np.where(fits, instants, NO_TIME)
+def _if_possible(instants: Instants) -> Instants:
+    return np.where(_is_possible(instants, 10**6), instants, NO_TIME)
+
+
+def _is_possible(values: NDArray[Any], per_second: int) -> NDArray[np.bool_]:
+    """A sample from the future would count for whichever job has its node when that day comes."""
+    latest = time.time() + _AHEAD_SECONDS
+    return (values >= _EARLIEST_SECONDS * per_second) & (values < latest * per_second)

@@ -6,7 +6,7 @@
 {% macro kernel_cpu(id, cpu_count) -%}
     {% set core = '(' ~ id ~ ' // holdings.threads_per_core)' %}
     {% set core_count = '(' ~ cpu_count ~ ' // holdings.threads_per_core)' %}
-    {% set per_socket = 'nullif(' ~ core_count ~ ' // holdings.socket_count, 0)' %}
+    {% set per_socket = 'nullif(' ~ core_count ~ ' // nullif(holdings.socket_count, 0), 0)' %}
     case holdings.cpu_numbering
         when 'slurm' then {{ id }}
         when 'interleaved' then {{ id }} % holdings.threads_per_core * {{ core_count }}
@@ -21,13 +21,10 @@
 with hosts as (
     select
         *,
-        count(*) over alike as seen_count,
+        count(*) over (partition by cluster, host, scope, is_lesser_twin) as seen_count,
+        greatest(seen_count, count(*) over alike - seen_count) as most_seen_count,
         bool_or(gpu_index <> gpu_minor) over alike as has_two_orders,
-        bool_or(is_mig) over alike as has_mig,
-        -- One producer gives only UUIDs and another none, so a card may be here twice.
-        bool_or(gpu_uuid is null) over alike
-        and bool_or(gpu_uuid is not null and coalesce(gpu_index, gpu_minor) is null) over alike
-            as has_twins
+        bool_or(is_mig) over alike as has_mig
     from devices
     window alike as (partition by cluster, host, scope)
 ),
@@ -38,7 +35,7 @@ compared as (
         hosts.scope,
         hosts.is_mig,
         hosts.seen_count,
-        hosts.has_twins,
+        hosts.most_seen_count,
         holdings.job_key,
         holdings.node_name,
         holdings.start_second,
@@ -134,11 +131,11 @@ present as (
             when not is_held then null
             when scope = 'node' and job_count > 1 then 'shared_node'
             when job_count > 1 or has_shard then null
-            when held_count >= coalesce(node_count, if(scope = 'node', null, seen_count))
+            when held_count >= coalesce(node_count, if(scope = 'node', null, most_seen_count))
                 then 'whole_node'
             when scope = 'node' then 'only_job'
-            -- Its devices are then the busiest, which takes seeing them all, and each once.
-            when held_count > 0 and seen_count >= coalesce(node_count, 0) and not has_twins
+            -- Its devices are then the busiest, which takes seeing them all.
+            when held_count > 0 and seen_count >= coalesce(node_count, most_seen_count)
                 then 'only_job'
         end as attribution
     from stretches
@@ -208,6 +205,7 @@ loads as (
         offered.node_name,
         offered.device_id,
         offered.held_count,
+        devices.is_lesser_twin,
         -- Where nothing says how its devices were spread, a job's nodes are taken together.
         if(offered.is_spread_assumed, null, offered.node_name) as pool,
         coalesce(sum(segments.load_ratio.total), 0) as total,
@@ -222,14 +220,16 @@ loads as (
 -- Nobody else was on the node, so any work on its cards or cores was this job's. A device whose
 -- load went largely unread may have been the busy one, so it comes before those seen to be idle.
 compared as (
-    select *, n < 0.8 * max(n) over (partition by job_key, node_name) as is_patchy from loads
+    select *, n < 0.8 * max(n) over (partition by job_key, node_name, is_lesser_twin) as is_patchy
+    from loads
 ),
 
 placed as (
     select
         *,
         row_number() over (
-            partition by job_key, node_name order by total desc, is_patchy desc, device_id
+            partition by job_key, node_name, is_lesser_twin
+            order by total desc, is_patchy desc, device_id
         ) <= held_count as is_in_even_share
     from compared
 ),
@@ -237,12 +237,12 @@ placed as (
 busiest as (
     select job_key, node_name, device_id
     from placed
-    window rivals as (partition by job_key, pool)
+    window rivals as (partition by job_key, pool, is_lesser_twin)
     qualify
         row_number() over (
             rivals order by total desc, is_in_even_share desc, is_patchy desc, device_id
         ) <= count(*) filter (is_in_even_share) over rivals
-        and (n > 0 or bool_and(is_in_even_share) over (partition by job_key, node_name))
+        and (n > 0 or bool_and(is_in_even_share) over (partition by job_key, node_name, is_lesser_twin))
 )
 
 select

@@ -82,7 +82,7 @@ nic_minutes as (
         switch_id,
         device_id,
         minute,
-        least(sum(paused_us)::bigint * 1000 // sum(watched_ms)::bigint, 1000000) as pause,
+        least(sum(paused_us)::bigint * 1000 // greatest(sum(watched_ms), 1)::bigint, 1000000) as pause,
         sum(watched_ms) as watched,
         min(first_us) as first_us,
         max(last_us) as last_us

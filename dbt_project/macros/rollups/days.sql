@@ -95,8 +95,11 @@ select
     job_key,
     md5(list_sort(list(
         (device_id, node_name, from_second, to_second, earliest_us, attribution, is_shared)
-    ))::varchar) as basis
+    ))::varchar || coalesce(
+        (list((device_id, from_second, reason) order by slot_id) filter (reason is not null))::varchar, ''
+    )) as basis
 from claims
+left join distrusted using (slot_id)
 group by job_key
 {% endmacro %}
 
@@ -189,6 +192,8 @@ from classes
 inner join claims
     on classes.slot_id = claims.slot_id and coalesce(classes.since_us >= claims.earliest_us, true)
 inner join devices on claims.device_id = devices.device_id
+left join distrusted on classes.slot_id = distrusted.slot_id
+where not {{ is_distrusted('classes.name') }}
 {% endmacro %}
 
 {# One row per job, five minutes and metric, over the means of its devices. #}
@@ -283,7 +288,10 @@ select
     getvariable('sample_table') as sample_table,
     devices.cluster,
     devices.host,
-    count(distinct devices.device_id) as device_count,
+    greatest(
+        count(distinct devices.device_id) filter (is_lesser_twin),
+        count(distinct devices.device_id) filter (not is_lesser_twin)
+    ) as device_count,
     min(segments.first_us) as first_us,
     max(segments.last_us) as last_us,
     sum(segments.row_count)::bigint as sample_count,

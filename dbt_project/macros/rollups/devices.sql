@@ -2,17 +2,8 @@
    of one day and the minutes before it, with the identifying columns of every table. #}
 
 {% macro identity_columns() -%}
-    cluster, node, producer, gpu_uuid, gpu_index, gpu_minor, gpu_model, mig_instance, mig_profile,
-    job_id, core, device, kind
-{%- endmacro %}
-
-{# The one value that the series with this key have, if they agree. #}
-{% macro agreed(value, key) -%}
-    {% set same = 'over (partition by cluster, host, ' ~ key ~ ')' %}
-    case
-        when {{ key }} is not null and min({{ value }}) {{ same }} = max({{ value }}) {{ same }}
-            then max({{ value }}) {{ same }}
-    end
+    cluster, node, producer, gpu_uuid, gpu_index, gpu_minor, gpu_bus_id, gpu_serial, gpu_position,
+    gpu_model, mig_instance, mig_profile, job_id, core, device, kind
 {%- endmacro %}
 
 {# Samples without a cluster cannot choose between two that have a node of their name. #}
@@ -45,6 +36,7 @@ with grouped as (
             list_contains((select named_hosts from site), full_name),
             full_name, {{ short_host('first(node)') }}
         ) as host,
+        count(*) as row_count,
         min(epoch_us(sampled_at)) as first_us,
         max(epoch_us(sampled_at)) as last_us
     from sample_rows
@@ -76,7 +68,8 @@ renamed as (
 placed as (
     select
         * replace (
-            lower(gpu_uuid) as gpu_uuid,
+            -- Some exporters leave out the prefix.
+            regexp_replace(lower(gpu_uuid), '^([0-9a-f]{8}-[0-9a-f-]{27})$', 'gpu-\1') as gpu_uuid,
             coalesce(cluster, case
                 when min(cluster) over same_host = max(cluster) over same_host
                     then max(cluster) over same_host
@@ -86,44 +79,29 @@ placed as (
     window same_host as (partition by host)
 ),
 
-with_uuid as (
-    select * replace (
-        coalesce(
-            gpu_uuid, {{ agreed('gpu_uuid', 'gpu_index') }}, {{ agreed('gpu_uuid', 'gpu_minor') }}
-        ) as gpu_uuid
-    )
-    from placed
-),
-
-numbered as (
-    select * replace (
-        coalesce(
-            gpu_index, {{ agreed('gpu_index', 'gpu_uuid') }}, {{ agreed('gpu_index', 'gpu_minor') }}
-        ) as gpu_index,
-        coalesce(
-            gpu_minor, {{ agreed('gpu_minor', 'gpu_uuid') }}, {{ agreed('gpu_minor', 'gpu_index') }}
-        ) as gpu_minor
-    )
-    from with_uuid
+identified as (
+    select
+        placed.* exclude ({{ gpu_identifiers() | join(', ') }}),
+        linked.* exclude (series_hash)
+    from (select *, {{ is_unidentified() }} as is_unidentified from placed) as placed
+    left join ({{ linked_gpus() }}) as linked on placed.series_hash = linked.series_hash
 ),
 
 named as (
     select
-        * exclude (node, full_name, device, kind),
+        * exclude (node, full_name, device, kind, gpu_name),
         case getvariable('sample_table')
             when 'gpu_samples' then 'gpu'
             when 'job_samples' then 'job'
             else if(core is null, 'node', 'core')
         end as scope,
         case scope
-            -- In containers, and across a reboot, one index can be several cards.
-            when 'gpu' then coalesce(
-                case
-                    when gpu_uuid is null or {{ agreed('gpu_uuid', 'gpu_index') }} is not null
-                        then 'gpu' || gpu_index
-                end,
-                gpu_uuid, 'minor' || gpu_minor, 'gpu'
-            ) || coalesce('/mig' || mig_instance, '')
+            when 'gpu' then case
+                when gpu_position = {{ mixed_position() }} then {{ mixed_name() }}
+                when gpu_position is not null
+                    then coalesce(gpu_name || '.', 'position') || gpu_position
+                else coalesce(gpu_name, 'gpu') || coalesce('/mig' || mig_instance, '')
+            end
             when 'core' then 'cpu' || core
             when 'job' then 'job' || job_id
             else coalesce(device, 'node')
@@ -134,7 +112,7 @@ named as (
             when 'job_samples' then 'job_'
             else if(scope = 'node', 'node_', '')
         end as metric_prefix
-    from numbered
+    from identified
 )
 
 select
@@ -144,20 +122,43 @@ select
 from named
 {% endmacro %}
 
+{# A day's `stored_series`, with the columns that older rollups lack. #}
+{% macro rollup_kept_series() %}
+select * from stored_series
+union all by name
+select null::varchar as gpu_bus_id, null::varchar as gpu_serial, null::bigint as row_count
+where false
+{% endmacro %}
+
 {# One row per device. #}
 {% macro rollup_devices() %}
+with described as (
+    select
+        device_id,
+        cluster,
+        host,
+        scope,
+        device_name,
+        metric_prefix,
+        {% for fact in ['gpu_uuid', 'gpu_index', 'gpu_minor', 'gpu_model', 'mig_profile', 'core'] %}
+            max({{ fact }}) as {{ fact }},
+        {% endfor %}
+        bool_or(mig_instance is not null) as is_mig,
+        bit_or({{ identifier_kinds() }}) as kinds,
+        (max(last_us) - min(first_us)) / sum(row_count) > 300e6 as is_sparse,
+        list(struct_pack(job_id, first_us, last_us)) filter (job_id is not null) as labels
+    from series
+    group by all
+)
+
 select
-    device_id,
-    cluster,
-    host,
-    scope,
-    device_name,
-    metric_prefix,
-    {% for fact in ['gpu_uuid', 'gpu_index', 'gpu_minor', 'gpu_model', 'mig_profile', 'core'] %}
-        max({{ fact }}) as {{ fact }},
-    {% endfor %}
-    bool_or(mig_instance is not null) as is_mig,
-    list(struct_pack(job_id, first_us, last_us)) filter (job_id is not null) as labels
-from series
-group by all
+    described.* exclude (kinds, is_sparse),
+    twins.twin_bit,
+    twins.better_bits,
+    coalesce(twins.better_bits > 0, false) as is_lesser_twin
+from described
+left join ({{ twin_sets() }}) as twins
+    on
+        described.host = twins.host and described.cluster is not distinct from twins.cluster
+        and described.is_mig = twins.is_mig and described.kinds = twins.kinds
 {% endmacro %}

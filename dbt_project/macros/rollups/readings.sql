@@ -57,6 +57,29 @@ from tagged
 group by all
 {% endmacro %}
 
+{# Any row means that `aligned` may differ from `merged`. #}
+{% macro rollup_staggered() %}
+select 1 from tagged
+group by device_id, producer_id, sampled_us // 1000000
+having min(sampled_us) < max(sampled_us)
+limit 1
+{% endmacro %}
+
+{# As `merged`, for a producer that reads a device's metrics one after another within a second. #}
+{% macro rollup_aligned() %}
+{% set metric = 'columns(* exclude (device_id, producer_id, sampled_us))' %}
+select device_id, producer_id, sampled_us, max({{ metric }})
+from (
+    select
+        * exclude (sampled_us),
+        if(greatest(unpack(count({{ metric }}) over own)) > 1, sampled_us, min(sampled_us) over own)
+            as sampled_us
+    from ({{ rollup_merged() }}) as instants
+    window own as (partition by device_id, producer_id, instants.sampled_us // 1000000)
+) as moved
+group by all
+{% endmacro %}
+
 {# Whether the counter fell because it began again at zero. One that fell only a little is faulty. #}
 {% macro was_reset(counter) -%}
     ({{ counter }} < lag({{ counter }}) over in_time // 2 and not {{ has_wrapped(counter) }})
@@ -155,7 +178,11 @@ rises as (
 shares as (
     select
         *,
-        case when gap_seconds is not null and least(user_rise, system_rise, other_rise) >= 0
+        -- No node has 100,000 CPUs.
+        case
+            when
+                least(user_rise, system_rise, other_rise) >= 0
+                and user_rise + system_rise + other_rise <= 1e8 * gap_seconds
             then nullif(user_rise + system_rise + other_rise, 0)
         end as whole
     from rises
@@ -169,12 +196,13 @@ select
     user_rise < 0 as is_reset,
     coalesce(shares.cpu_user_ratio, user_rise / whole) as cpu_user_ratio,
     coalesce(shares.cpu_system_ratio, system_rise / whole) as cpu_system_ratio,
-    coalesce(
+    case
+        when shares.cpu_user_ratio + shares.cpu_system_ratio is null
+            then (user_rise + system_rise) / whole
         -- Two rounded shares can add up to a little more than all.
-        if(shares.cpu_user_ratio + shares.cpu_system_ratio > 1, 1, null),
-        shares.cpu_user_ratio + shares.cpu_system_ratio,
-        (user_rise + system_rise) / whole
-    ) as load_ratio
+        when shares.cpu_user_ratio + shares.cpu_system_ratio <= 1.1
+            then least(shares.cpu_user_ratio + shares.cpu_system_ratio, 1)
+    end as load_ratio
 from shares
 {% endmacro %}
 
@@ -190,7 +218,7 @@ select
         memory_total_bytes - memory_available_bytes,
         merged.memory_used_bytes,
         memory_total_bytes - memory_free_bytes - memory_buffer_bytes - memory_cache_bytes
-    ], lambda used: used >= 0)[1] as memory_used_bytes
+    ], lambda used: used between 0 and coalesce(memory_total_bytes, used))[1] as memory_used_bytes
 from merged
 {% endmacro %}
 
@@ -242,18 +270,31 @@ having min(producer_id) <> max(producer_id)
 limit 1
 {% endmacro %}
 
-{# In each five minutes a device's metric comes from one producer: that with the most values. #}
+{# In each five minutes a device's metric comes from one producer: that with the most values.
+   An engine activity of zero may be stuck, so the load that it stands in for comes last. #}
 {% macro rollup_chosen() %}
-with weighed as (
+{% set metric = 'columns(* exclude (is_silent, ' ~ reading_keys() ~ '))' %}
+{% set own = 'over (partition by device_id, ' ~ bin_of('sampled_us') ~ ', producer_id)' %}
+{% set loads = "columns('^(load|gr_engine_active)_ratio$')" %}
+with marked as (
+    select
+        *,
+        max(load_ratio) {{ own }} = 0
+        and max(coalesce(unpack(if(alias({{ loads }}) = 'load_ratio', null, {{ loads }})))) {{ own }} = 0
+            as is_silent
+    from scaled
+),
+
+weighed as (
     select
         {{ reading_keys() }},
         struct_pack(
-            value := {{ each_metric() }},
-            weight := 1000 * count({{ each_metric() }}) over (
-                partition by device_id, {{ bin_of('sampled_us') }}, producer_id
-            ) + producer_id
+            value := {{ metric }},
+            weight := producer_id + if(
+                is_silent and alias({{ metric }}) = 'load_ratio', 500, 1000 * count({{ metric }}) {{ own }}
+            )
         )
-    from scaled
+    from marked
 )
 
 select
@@ -264,86 +305,4 @@ select
         ) then {{ each_metric() }}['value']
     end
 from weighed
-{% endmacro %}
-
-{# Equality on the hour makes this a hash join, many times faster than one on the range alone. #}
-{% macro rollup_slotted() %}
-select
-    chosen.* replace (if(since_us < slots.from_second * 1000000, since_us, null) as since_us),
-    sampled_us - chosen.since_us as given_interval_us,
-    slots.slot_id
-from chosen
-inner join (
-    select
-        slot_id, device_id, from_second, to_second,
-        unnest(range(
-            greatest(from_second, getvariable('chunk_start')) // 3600,
-            (least(to_second, getvariable('chunk_end')) - 1) // 3600 + 1
-        )) as hour
-    from slots
-) as slots
-    on
-        chosen.device_id = slots.device_id
-        and chosen.sampled_us // 3600000000 = slots.hour
-        and chosen.sampled_us >= slots.from_second * 1000000
-        and chosen.sampled_us < slots.to_second * 1000000
-{% endmacro %}
-
-{% macro rollup_tallied() %}select *, null::bigint as tally_nothing from slotted{% endmacro %}
-
-{# The durable sums of a device's five minutes, in pieces where a slot ends inside them.
-   `since_us` is set for a rate whose interval began before its slot. #}
-{% macro rollup_segments() %}
-{% set metric = each_with_a_unit() %}
-select
-    device_id,
-    producer_id,
-    slot_id,
-    {{ bin_of('sampled_us') }} as bin,
-    since_us,
-    count(*)::integer as row_count,
-    min(sampled_us) as first_us,
-    max(sampled_us) as last_us,
-    count(*) filter (load_ratio < {{ idle_below() }})::integer as idle_count,
-    count(*) filter (is_reset)::integer as reset_count,
-    sum(columns('^tally_'))::bigint,
-    struct_pack(
-        n := count({{ metric }})::integer,
-        low := min({{ metric }}),
-        high := max({{ metric }}),
-        total := sum({{ metric }})::decimal(38, 0),
-        squares := sum({{ metric }}::hugeint * {{ metric }})::decimal(38, 0)
-    )
-from tallied
-group by device_id, producer_id, slot_id, bin, since_us
-{% endmacro %}
-
-{% macro rollup_metrics() %}
-select column_name
-from (describe select {{ each_with_a_unit() }} from slotted)
-{% endmacro %}
-
-{# Each slot's histogram of one metric. Grouping is three times faster than histogram(). #}
-{% macro rollup_classes() %}
-{% set metric = "getvariable('metric')" %}
-select slot_id, since_us, {{ metric }} as name, list(class) as classes, list(class_count) as counts
-from (
-    select slot_id, since_us, {{ class_of(metric, 'value') }} as class, count(*)::integer as class_count
-    from (select slot_id, since_us, columns([{{ metric }}]) as value from slotted) as one_metric
-    where value is not null
-    group by all
-) as counted
-group by slot_id, since_us
-{% endmacro %}
-
-{# Once a day's samples are gone, a job gets the stored segments that lie wholly inside its run. #}
-{% macro rollup_reslotted() %}
-select
-    stored.* replace (slots.slot_id as slot_id, least(stored.since_us, stored.first_us) as since_us)
-from stored_segments as stored
-inner join slots
-    on
-        stored.device_id = slots.device_id
-        and stored.last_us >= slots.from_second * 1000000
-        and stored.last_us < slots.to_second * 1000000
 {% endmacro %}

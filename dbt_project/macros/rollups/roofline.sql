@@ -146,6 +146,7 @@ from cells
 inner join slots on cells.slot_id = slots.slot_id
 inner join devices on slots.device_id = devices.device_id
 left join claims on cells.slot_id = claims.slot_id and not claims.is_shared
+where cells.slot_id not in (select slot_id from distrusted where is_mixed or is_profile_wrong)
 group by all
 {% endmacro %}
 

@@ -25,6 +25,7 @@ with counted as (
         given_nothing,
         lag(sampled_us) over in_time as last_us,
         {{ seconds_since_last() }} as gap_seconds,
+        merged.sent_bytes = 0 and merged.received_bytes = 0 as is_uncabled,
         sent_bytes_per_second,
         received_bytes_per_second,
         {{ was_reset('merged.sent_bytes') }} or {{ was_reset('merged.received_bytes') }}
@@ -41,7 +42,7 @@ possible as (
     select
         * exclude (sent_bytes, received_bytes),
         {% for way in ways() %}
-            if({{ way }}_bytes <= 1e13 * gap_seconds, {{ way }}_bytes, null) as given_{{ way }}_byte_count,
+            if({{ way }}_bytes <= 1e12 * gap_seconds, {{ way }}_bytes, null) as given_{{ way }}_byte_count,
             list_sum(list_value({{ those_present(way ~ '_frames_size_.*') }})) as {{ way }}_frames,
             list_sum(list_value({{ those_present(way ~ '_packets_class_.') }})) as {{ way }}_by_class,
             coalesce({{ those_present(way ~ '_packets') }}, {{ way }}_by_class, {{ way }}_frames)
@@ -52,6 +53,8 @@ possible as (
         coalesce({{ those_present('sent_wait_ticks') }}) as sent_ticks,
         null::bigint as received_ticks
     from counted
+    -- A port that has carried nothing since its node booted is no NIC that a job could have used.
+    where is_uncabled is not true
 ),
 
 paused as (

@@ -23,6 +23,8 @@ sources as (
         if(devices.scope in ('gpu', 'core'), 1, places.cpu_count) as weight,
         -- Slurm's number need not be the samples', unless a mix-up could change nothing.
         coalesce(case
+            -- The twin whose load was passed over may have shown work.
+            when devices.twin_bit is not null then false
             when devices.scope = 'gpu' and has_order_doubt then has_every_card
             when held.attribution <> 'slurm_index' then held.attribution <> 'only_job'
             when devices.scope <> 'gpu' then has_every_cpu
@@ -59,8 +61,8 @@ select
     job_key, node_name, scope, device_name, bin, weight, attribution, is_certain, covered_us, last_us,
     sample_count, is_shared or is_mig as is_shared,
     -- Rounding up keeps the least work apart from none.
-    least(ceil(mean / if(scope = 'job', weight, 1)), 1000000)::integer as mean_load,
-    least(ceil(high / if(scope = 'job', weight, 1)), 1000000)::integer as peak_load
+    least(ceil(mean / if(scope = 'job', nullif(weight, 0), 1)), 1000000)::integer as mean_load,
+    least(ceil(high / if(scope = 'job', nullif(weight, 0), 1)), 1000000)::integer as peak_load
 from binned
 inner join sources using (holding_id)
 where weight > 0

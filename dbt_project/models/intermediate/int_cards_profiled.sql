@@ -1,7 +1,26 @@
 -- One row per attempt and card with profiling counters: its tallies, and which model it is.
 {{ config(materialized='view') }}
 
-with summed as (
+with days as (
+    select * from {{ rolled('rooflines') }}
+    where tally_samples > 0 and {{ in_key_range() }}
+    union all by name
+    select
+        job_key,
+        node_name,
+        device_name,
+        gpu_model,
+        is_mig,
+        is_shared,
+        attribution,
+        reason,
+        true as is_exact,
+        0 as tally_samples
+    from {{ rolled('warnings') }}
+    where is_profile_wrong and job_key is not null and {{ in_key_range() }}
+),
+
+summed as (
     select
         job_key,
         node_name,
@@ -13,9 +32,9 @@ with summed as (
         {% for name in roofline_tallies() %}
             sum(tally_{{ name }}::hugeint) as {{ name }},
         {% endfor %}
+        max(reason) as distrust_reason,
         {{ weakest('attribution') }} as attribution
-    from {{ rolled('rooflines') }}
-    where tally_samples > 0 and {{ in_key_range() }}
+    from days
     group by job_key, node_name, device_name
 ),
 
@@ -68,10 +87,10 @@ named as (
         -- A site's default must not stand for a card that the driver names.
         if(driver_name is null, coalesce(of_partition.gpu_model, of_cluster.gpu_model), null)
             as default_name,
-        round(
+        try_cast(round(
             coalesce(beside.capacity_bytes, collected.memory_bytes, attempts.card_memory_bytes)
             / 2 ** 30
-        )::integer as gib
+        ) as integer) as gib
     from summed
     inner join {{ ref('int_attempts_sized') }} as attempts using (job_key)
     left join beside using (job_key, node_name, device_name)

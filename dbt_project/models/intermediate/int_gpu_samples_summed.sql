@@ -33,6 +33,8 @@ peaks as (
         max(used_bytes)::bigint as max_gpu_memory_bytes,
         max({{ capped_ratio('used_bytes', 'total_bytes') }}) as gpu_memory_ratio
     from memory
+    -- A GPU cannot use more than it has, but for the rounding of the two.
+    where coalesce(used_bytes <= 1.01 * nullif(total_bytes, 0), true)
     group by job_key
 )
 

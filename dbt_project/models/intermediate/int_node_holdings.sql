@@ -78,7 +78,7 @@ select
     -- Without a snapshot, a job is taken to be spread evenly if it can be.
     {% for kind in ['cpu', 'gpu'] %}
         coalesce(placed.{{ kind }}_count, case
-            when attempts.{{ kind }}_count % attempts.node_count = 0
+            when attempts.{{ kind }}_count % nullif(attempts.node_count, 0) = 0
                 then attempts.{{ kind }}_count // attempts.node_count
             when attempts.node_list = nodes.node_name then attempts.{{ kind }}_count
         end) as {{ kind }}_count,
@@ -93,7 +93,7 @@ select
     hardware.gpu_count as node_gpu_count,
     hardware.cpu_count as node_cpu_count,
     hardware.socket_count,
-    coalesce(hardware.threads_per_core, attempts.threads_per_core, 1) as threads_per_core,
+    greatest(coalesce(hardware.threads_per_core, attempts.threads_per_core), 1) as threads_per_core,
     clusters.gpu_numbering,
     clusters.cpu_numbering,
     coalesce(

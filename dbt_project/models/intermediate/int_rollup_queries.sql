@@ -7,7 +7,7 @@
     'cpu_samples': rollup_cpu_samples, 'memory_samples': rollup_memory_samples,
     'storage_samples': rollup_storage_samples, 'nic_samples': rollup_nic_samples,
     'job_samples': rollup_job_samples, 'scaled': rollup_scaled, 'rivals': rollup_rivals,
-    'chosen': rollup_chosen, 'slotted': rollup_slotted, 'segments': rollup_segments,
+    'chosen': rollup_chosen, 'slotted': rollup_slotted, 'measured': rollup_segments,
     'classes': rollup_classes, 'reslotted': rollup_reslotted, 'steps': rollup_steps,
     'claimed': rollup_claimed, 'held': rollup_held, 'bases': rollup_bases, 'sums': rollup_sums,
     'histograms': rollup_histograms, 'points': rollup_points, 'pairs': rollup_pairs,
@@ -20,7 +20,11 @@
     'switch_hours': rollup_switch_hours, 'loads': rollup_loads, 'windows': rollup_windows,
     'last_moments': rollup_last_moments, 'live_moments': rollup_live_moments,
     'past_moments': rollup_past_moments, 'no_loads': rollup_no_loads,
-    'device_timelines': rollup_device_timelines,
+    'device_timelines': rollup_device_timelines, 'unidentified': rollup_unidentified,
+    'rounds': rollup_rounds, 'positioned': rollup_positioned, 'kept_series': rollup_kept_series,
+    'twins': rollup_twins, 'counted_once': rollup_counted_once, 'staggered': rollup_staggered,
+    'aligned': rollup_aligned, 'distrusted': rollup_distrusted, 'trusted': rollup_trusted,
+    'none_distrusted': rollup_none_distrusted, 'warnings': rollup_warnings,
 } %}
 {% for name, query in queries.items() %}
     select '{{ name }}' as name, $query${{ query() }}$query$ as query

@@ -58,7 +58,7 @@ layers as (
             coalesce(jobs.cpu_efficiency_ratio, sampled.cpu_busy_ratio), jobs.core_efficiency_ratio
         ) as cpu_ratio,
         coalesce(jobs.cpu_efficiency_ratio, sampled.cpu_busy_ratio) * jobs.cpu_count
-        / jobs.node_count as busy_cpus,
+        / nullif(jobs.node_count, 0) as busy_cpus,
         sampled.storage_bytes_per_second,
         if(network.pause_coverage_ratio >= 0.5, network.held_back_ratio, null) as held_back_ratio,
         -- A pause costs nothing to a job that has nothing to send.

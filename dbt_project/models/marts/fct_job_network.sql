@@ -14,8 +14,8 @@ traffic as (
         count(*) as nic_count,
         count(distinct node_name) as node_count,
         {% for amount in ['sent', 'received', 'total'] %}
-            sum({{ amount }}_packet_count)::bigint as {{ amount }}_packet_count,
-            sum({{ amount }}_bytes)::bigint as {{ amount }}_bytes,
+            try_cast(sum({{ amount }}_packet_count) as bigint) as {{ amount }}_packet_count,
+            try_cast(sum({{ amount }}_bytes) as bigint) as {{ amount }}_bytes,
         {% endfor %}
         {% for way in ways() %}
             {{ exact_sum(way ~ '_bytes_per_second') }} as {{ way }}_bytes_per_second,
@@ -65,8 +65,7 @@ judged as (
     select
         traffic.*,
         congestion.* exclude (job_key),
-        least(traffic.node_count / coalesce(attempts.node_count, traffic.node_count), 1)
-            as node_coverage,
+        traffic.node_count / greatest(attempts.node_count, traffic.node_count) as node_coverage,
         if(traffic.pause_coverage is null, null, 0) as none_seconds,
         coalesce(congestion.held_back_seconds, none_seconds)
         / nullif(traffic.watched_ratio * {{ span_seconds('attempts') }}, 0) as judged_ratio,

@@ -50,14 +50,14 @@ select
     nics.device_name,
     nics.nic_kind,
     {% for way in ways() %}
-        nics.{{ way }}_packets_sum::bigint as {{ way }}_packet_count,
-        nics.{{ way }}_bytes::bigint as {{ way }}_bytes,
+        try_cast(nics.{{ way }}_packets_sum as bigint) as {{ way }}_packet_count,
+        try_cast(nics.{{ way }}_bytes as bigint) as {{ way }}_bytes,
         1e6 * {{ ratio('nics.' ~ way ~ '_bytes', 'nics.' ~ way ~ '_us') }}
             as {{ way }}_bytes_per_second,
         nics.{{ way }}_pause_sum / 1e6 as {{ way }}_pause_seconds,
     {% endfor %}
-    sent_packet_count + received_packet_count as total_packet_count,
-    (nics.sent_bytes + nics.received_bytes)::bigint as total_bytes,
+    try_cast(nics.sent_packets_sum + nics.received_packets_sum as bigint) as total_packet_count,
+    try_cast(nics.sent_bytes + nics.received_bytes as bigint) as total_bytes,
     1e6 * (
         {{ ratio('nics.sent_packets_sum', 'nics.sent_packets_us_sum') }}
         + {{ ratio('nics.received_packets_sum', 'nics.received_packets_us_sum') }}

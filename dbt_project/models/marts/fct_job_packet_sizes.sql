@@ -21,8 +21,8 @@ sizes as (
         job_key,
         unnest({{ frame_sizes().values() | map('first') | list }})::bigint as from_bytes,
         unnest({{ (frame_sizes().values() | map('last') | list)[:-1] }})::bigint as to_bytes,
-        unnest(sent)::bigint as sent_packet_count,
-        unnest(received)::bigint as received_packet_count,
+        try_cast(unnest(sent) as bigint) as sent_packet_count,
+        try_cast(unnest(received) as bigint) as received_packet_count,
         -- A site may record only some of the sizes.
         greatest(list_sum(sent || received), packet_count) as whole,
         is_shared

@@ -40,6 +40,7 @@ node_hours as (
         on
             card_hours.host = matched.host
             and card_hours.cluster is not distinct from matched.sampled_cluster
+    where {{ is_credible('card_hours.hour * 3600') }}
     group by all
 ),
 

@@ -3,7 +3,7 @@ with spare as (
         * replace (coalesce(cluster, 'default') as cluster),
         date_trunc('month', '1970-01-01'::date + (day_start // 86400)::integer)::date as usage_month
     from {{ rolled('heat') }}
-    where job_key is null
+    where job_key is null and {{ is_credible('day_start') }}
 ),
 
 -- Nameless samples of no job have a model only where all of their cluster's jobs had one.

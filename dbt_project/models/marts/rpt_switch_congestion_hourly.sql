@@ -26,4 +26,5 @@ left join affected
         hours.switch_name = affected.switch_name
         and hours.hour = affected.hour
         and hours.cluster in (affected.cluster, 'default')
+where {{ is_credible('hours.hour * 3600::bigint') }}
 group by all

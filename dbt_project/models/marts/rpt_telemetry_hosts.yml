@@ -40,3 +40,11 @@ models:
       - name: ambiguous_count
         data_type: bigint
         description: Those taken while it may have been, but nothing says whose. They count for no job.
+      - name: distrusted_count
+        data_type: bigint
+        description: Samples whose date, or some of whose readings, cannot be true and are not used.
+      - name: distrust_reasons
+        data_type: varchar
+        description: >
+          Why, separated by commas: blank_activity, mixed_gpus, power_stuck, profiling_stuck,
+          utilization_stuck or wrong_date.

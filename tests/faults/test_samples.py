@@ -1,0 +1,100 @@
+"""Samples that gave wrong figures, in a new lake and in one that the first release wrote."""
+
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from joblake.reports.doubts import doubts
+from joblake.reports.job import job_report
+from tests.site import pick
+
+FAULTS = Path(__file__).parents[1] / "fixtures" / "faults"
+# raw/ and rollups/ as commit 52c7699 left them after the ingests of `new`, and of two samples of
+# node p1 from 2000 and two from 2099.
+RELEASED = FAULTS / "samples-lake.tar.gz"
+
+
+@pytest.fixture(scope="module")
+def new(new_site):
+    site = new_site(cluster=None)
+    for name in ("profiling-stuck-at-zero", "mig-above-one"):
+        site.add(FAULTS / f"{name}.txt", FAULTS / f"{name}.json")
+    site.add(FAULTS / "cards-by-bus-id.txt")
+    return site.add(FAULTS / "cards-by-bus-id.csv", node="y1", cluster="x33")
+
+
+def released(new_site):
+    site = new_site(cluster=None)
+    with tarfile.open(RELEASED) as archive:
+        archive.extractall(site.lake.root, filter="data")
+    return site
+
+
+@pytest.fixture(scope="module")
+def old(new_site):
+    return released(new_site)
+
+
+@pytest.fixture(scope="module")
+def expired(new_site):
+    site = released(new_site)
+    shutil.rmtree(site.lake.raw / "gpu_samples")
+    return site
+
+
+@pytest.fixture
+def lake(request):
+    return request.getfixturevalue(request.param)
+
+
+def of_job(site, mart, job_id):
+    return site.rows(f"select m.* from {mart} m join fct_jobs using (job_key) where job_id={job_id}")
+
+
+def means(site, job_id):
+    return {row["metric"]: row["mean_value"] for row in of_job(site, "fct_job_metrics", job_id)}
+
+
+@pytest.mark.parametrize("lake", ["new", "old"], indirect=True)
+def test_gpus_that_differ_by_bus_id_are_four(lake):
+    [use] = of_job(lake, "fct_job_gpu_utilization", 3301)
+    assert pick(use, "gpu_utilization_ratio", "coverage_ratio") == (0.25, 1)
+    assert of_job(lake, "fct_job_bottlenecks", 3301)[0]["idle_card_count"] == 3
+    assert of_job(lake, "fct_job_energy", 3301)[0]["energy_kwh"] == pytest.approx(0.57)
+
+
+@pytest.mark.parametrize("lake", ["new", "old", "expired"], indirect=True)
+def test_counters_stuck_at_zero_give_no_roofline_and_say_why(lake):
+    for mart in ("fct_job_roofline", "fct_job_gpu_roofline"):
+        [roofline] = of_job(lake, mart, 1201)
+        assert pick(roofline, "bound_by", "active_sample_ratio", "roof_ratio") == (None,) * 3
+        assert "stayed at zero while it was busy" in roofline["hint"]
+    found = means(lake, 1201)
+    assert (found["gpu_utilization_ratio"], found["power_watts"]) == (1, 385)
+    assert [metric for metric in found if "active" in metric] == []
+    assert of_job(lake, "fct_job_bottlenecks", 1201)[0]["bottleneck"] == "gpu"
+    assert "stayed at zero" in " ".join(job_report(lake.connection, "1201", None))
+    assert any("stuck at zero on a busy GPU" in text for text, _ in doubts(lake.connection))
+
+
+def test_a_slice_that_reads_just_over_one_is_busy(new):
+    names = ("gpu_utilization_ratio", "gr_engine_active_ratio", "sm_active_ratio")
+    assert means(new, 1301) == dict.fromkeys(names, pytest.approx(0.9))
+
+
+@pytest.mark.parametrize("lake", ["old", "expired"], indirect=True)
+def test_a_slice_whose_busy_readings_were_blanked_has_no_figure(lake):
+    assert means(lake, 1301) == {}
+    assert of_job(lake, "fct_job_windows", 1301) == []
+    assert any("many blanks" in text for text, _ in doubts(lake.connection))
+
+
+@pytest.mark.parametrize("lake", ["old", "expired"], indirect=True)
+def test_stored_samples_of_2000_and_2099_are_flagged_and_move_nothing(lake, new):
+    hours = "select cluster, hour_started_at from rpt_cluster_hourly order by all"
+    assert lake.values(hours) == new.values(hours)
+    host = "select first_sampled_at, last_sampled_at, sample_count from rpt_telemetry_hosts"
+    assert lake.values(f"{host} where host = 'p1'") == new.values(f"{host} where host = 'p1'")
+    assert any("before 2010 or in the future" in text for text, _ in doubts(lake.connection))
