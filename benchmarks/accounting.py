@@ -22,6 +22,7 @@ from benchmarks.measuring import JOBLAKE, Timing, at_least, in_all, show, show_t
 from joblake.demo.centre import BIRCH_CPU, BIRCH_GPU, TIMEZONE
 from joblake.demo.sacct_rows import dump_lines, local_time
 from joblake.demo.workload import Job, make_jobs
+from joblake.lake.layout import SYNTHETIC_MARK
 
 TARGETS = {"`joblake ingest`": 10, "`joblake ingest` and `joblake run`": 3}
 
@@ -64,6 +65,7 @@ def time_slurm2sql(folder: Path, dump: Path, job_count: int) -> Timing:
 def time_joblake(folder: Path, dump: Path, expected: tuple[int, int]) -> dict[str, Timing]:
     joblake = (JOBLAKE, "--lake", folder / "lake")
     timed(*joblake, "init", "--timezone", TIMEZONE, "--cluster", "birch")
+    (folder / "lake" / SYNTHETIC_MARK).touch()  # Its jobs reach into the future.
     ingest, run = timed(*joblake, "ingest", dump), timed(*joblake, "run")
     query = "select count(*), sum(allocated_gpu_seconds) from fct_jobs"
     [totals] = json.loads(subprocess.check_output([*joblake, "sql", query, "--format", "json"]))

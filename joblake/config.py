@@ -103,6 +103,7 @@ class Config(Section):
     cluster: Name | None = None
     group: Name | None = None
     overtime_grace_minutes: Annotated[int, Field(ge=0, lt=10**6)] = 60
+    runaway_days: Annotated[int, Field(ge=1, lt=10**5)] = 90
     clusters: dict[str, ClusterSettings] = {}
     gpu_memory_gib: dict[str, Annotated[float, Field(gt=0, lt=10**4)]] = {}
     gpu_models: GpuModels = {}
@@ -232,6 +233,9 @@ timezone = "{timezone}"
 
 # A job still RUNNING this long after its time limit is stale, and counts no further.
 # overtime_grace_minutes = 60
+
+# One without a time limit is a suspected runaway after this many days, and is counted apart.
+# runaway_days = 90
 
 # Facts that accounting does not record. All but the first can also be set for one partition,
 # under [clusters.main.partitions.NAME].

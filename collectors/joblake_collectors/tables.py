@@ -32,6 +32,10 @@ _JOB_OR_STEP = {
     "cpu_milliseconds": COUNT,
     "energy_joules": COUNT,
     "submit_line": TEXT,
+    # ConsumedEnergy, which sacct prints with three or four digits.
+    "rounded_energy_joules": COUNT,
+    # The row ends its file without a line end, so its last value may be incomplete.
+    "may_be_cut": FLAG,
 }
 
 SLURM_JOBS = raw_schema(
@@ -68,6 +72,9 @@ SLURM_JOBS = raw_schema(
     user_comment=TEXT,
     admin_comment=TEXT,
     admin_comment_kind=TEXT,
+    # These say what rests on the reading options and not on the dump alone.
+    has_local_times=FLAG,
+    names_its_cluster=FLAG,
 )
 
 SLURM_STEPS = raw_schema(

@@ -83,12 +83,16 @@ unit_tests:
           measured,1,false,COMPLETED,4,2,100,400
           no-steps,2,false,COMPLETED,4,,100,400
           running,3,true,RUNNING,4,,100,400
+          through-ssh,4,false,COMPLETED,4,,100,400
+          overflowed,5,false,COMPLETED,4,,100,400
       - input: ref('int_steps_summed')
         format: csv
         rows: |
-          job_key,used_cpu_milliseconds,peak_memory_bytes
-          measured,100000,300
-          running,1000,1
+          job_key,used_cpu_milliseconds,peak_memory_bytes,has_unseen_nodes
+          measured,100000,300,false
+          running,1000,1,false
+          through-ssh,1000,1,true
+          overflowed,100000000,300,false
       - input: ref('int_jobstats_summed')
         rows: []
     expect:
@@ -98,6 +102,8 @@ unit_tests:
         measured,0.25,0.5,0.75
         no-steps,,,
         running,,,
+        through-ssh,,,
+        overflowed,,,0.75
 
   - name: slices_and_shards_are_fractions_of_a_card
     model: int_attempts_sized

@@ -35,7 +35,7 @@ _KEPT = """
     serial_number severity share source split state state_reason status step_id switch_kind
     switch_name syshost tag tensor_precision tensor_precision_source throughput_source
     unconfirmed_figures unmeasured_reason upper_switches utilization_source workflow_category
-    inferences xalt_job_id dim_inferences.title
+    data_warnings inferences xalt_job_id dim_inferences.title
     backfill baseline_backfill baseline_policy dimension drop_reason kind layout mix_proportion
     ml_policy outcome policy predictor timezone unit utilization_unit
 """.split()

@@ -6,6 +6,7 @@ import duckdb
 
 from joblake.hardware.doubts import HARDWARE_DOUBTS
 from joblake.lake.layout import CONFIG_NAME
+from joblake.reports import data_warnings
 from joblake.reports.allocations import ALLOCATION_DOUBTS
 from joblake.reports.reconciliation import RECENT_TOTALS
 from joblake.reports.scheduling import SCENARIO_DOUBTS
@@ -17,8 +18,13 @@ _START = "hash(job_id, started_at, user_name)"
 # Each query gives the cluster and a number `n` of what is amiss in it.
 _DOUBTS = (
     (
-        "select cluster, count(*) as n from fct_jobs where is_stale group by all",
-        "{cluster}: attempts still running long past their limit: {n:,}",
+        "select cluster, count(*) as n, min(job_id) as job_id, "
+        "coalesce(sum(cpu_count * runaway_seconds), 0) / 3600 as cpu_hours, "
+        "coalesce(sum(gpu_count * runaway_seconds), 0) / 3600 as gpu_hours "
+        "from fct_jobs where is_stale group by all",
+        "{cluster}: suspected runaways, still running long past any limit: {n:,}, such as "
+        "{job_id}. Their {cpu_hours:,.0f} CPU-hours and {gpu_hours:,.0f} GPU-hours beyond it are "
+        "left out of usage",
         "Run `sacctmgr show runawayjobs`, then ingest a new dump that covers them.",
     ),
     (
@@ -69,8 +75,8 @@ _DOUBTS = (
         "from fct_jobs where started_at is not null group by all having count(*) > 1) group by "
         "job_id, started_at, user_name having count(distinct fct_jobs.cluster) > 1) group by all",
         "{cluster}: attempts that appear on both, and so count twice: {n:,}",
-        "A dump was probably given the wrong cluster name. Take it back with `joblake upkeep "
-        "retract`, and ingest it again with the right one.",
+        "The dumps name both clusters themselves. If one was edited or renamed, take its dumps "
+        "back with `joblake upkeep retract`.",
     ),
     (
         "select cluster, count(*) as n from fct_jobs semi join (select job_key from "
@@ -148,6 +154,7 @@ _DOUBTS = (
 
 def doubts(marts: duckdb.DuckDBPyConnection) -> Iterator[tuple[str, str]]:
     """Each finding, and what to do about it."""
+    yield from data_warnings.findings(marts)
     for query, finding, remedy in (
         *_DOUBTS,
         *ALLOCATION_DOUBTS,

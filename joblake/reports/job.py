@@ -6,7 +6,15 @@ from datetime import datetime
 import duckdb
 
 from joblake.errors import JoblakeError
-from joblake.reports import bottleneck, job_gpus, job_network, job_roofline, job_workflow, samples
+from joblake.reports import (
+    bottleneck,
+    data_warnings,
+    job_gpus,
+    job_network,
+    job_roofline,
+    job_workflow,
+    samples,
+)
 from joblake.reports.blocks import Block, Table, block_lines, short_table
 from joblake.reports.rules import finding_lines
 from joblake.reports.text import (
@@ -120,7 +128,9 @@ def attempt_row(marts: duckdb.DuckDBPyConnection, job_key: str) -> Row:
 
 def history_facts(job: Row) -> list[tuple[str, str]]:
     facts = [("State", _state(job)), ("Submitted", _submission(job))]
-    return facts + ([("Ran", _run(job)), ("Nodes", job["node_list"])] if job["started_at"] else [])
+    if job["started_at"]:
+        facts += [("Ran", _run(job)), ("Nodes", job["node_list"])]
+    return [*facts, ("Warning", data_warnings.sentence(job["data_warnings"]))]
 
 
 def use_facts(job: Row) -> list[tuple[str, str]]:
@@ -168,6 +178,9 @@ def _moment(instant: datetime) -> str:
 
 def _state(job: Row) -> str:
     state = str(job["state"] or UNKNOWN)
+    if job["is_stale"] and job["elapsed_seconds"] is None:
+        shown = duration(job["runaway_seconds"])
+        return f"{state} for {shown} without a limit: a suspected runaway, left out of usage"
     if job["is_stale"]:
         return (
             f"{state}, but far past its limit: a stale record, counted only to the limit and grace"
@@ -206,6 +219,8 @@ def _run(job: Row) -> str:
 def _why_no_use(job: Row) -> str:
     if not job["has_ended"]:
         return "use is recorded when a job ends"
+    if "work_outside_steps" in job["data_warnings"]:
+        return "use is unknown, since Slurm saw no step on some of its nodes"
     return (
         "the dumps do not give its use" if job["step_count"] else "use is unknown without its steps"
     )
@@ -216,7 +231,8 @@ def _cpu(job: Row) -> str:
         return f"{UNKNOWN}: the dumps have no NCPUS or AllocTRES"
     held = counted(job["cpu_count"], "CPU")
     if job["cpu_efficiency_ratio"] is None:
-        return f"{held}; {_why_no_use(job)}"
+        is_wrong = "impossible_cpu_time" in job["data_warnings"]
+        return f"{held}; {'its CPU time cannot be true' if is_wrong else _why_no_use(job)}"
     text = f"{percent(job['cpu_efficiency_ratio'])} of {held}"
     if job["core_count"] not in (None, job["cpu_count"]):
         cores = counted(job["core_count"], "physical core")

@@ -9,7 +9,7 @@ from joblake.warehouse.query import Row, fetch
 # An old difference that has been looked into would otherwise be reported for ever.
 RECENT_TOTALS = """(
     select * from rpt_reconciliation
-    qualify period_ended_at > max(period_ended_at) over (partition by cluster) - interval 31 day
+    qualify period_ended_at > max(period_started_at) over (partition by cluster) - interval 31 day
 )"""
 
 _SHOWN_DIFFERENCES = 10

@@ -29,7 +29,8 @@ _KNOWN_AT_START = """
 """.split()
 # The watch sees only the attempt that is running, so it cannot count those before.
 _KNOWN_LATER = """
-    state exit_code ended_at is_stale attempt_number is_last_attempt peak_memory_bytes
+    state exit_code ended_at is_stale runaway_seconds attempt_number is_last_attempt
+    peak_memory_bytes
 """.split()
 _SUFFIXES: dict[str, Unit] = {
     "_ratio": "ratio",

@@ -116,13 +116,13 @@ tags:
 # Priorities 4, 5, 7, 10 and 11 are the paper's five, as in its Table 9.
 inferences:
   stale_record:
-    title: Still running far past its limit
+    title: A suspected runaway record
     priority: 0
     severity: note
     when: {is_stale: true}
     message: >-
-      Slurm's database still has it running, well past its limit of {time_limit_seconds}. Staff
-      can close the record with `sacctmgr show runawayjobs`.
+      Slurm's database still has it running, far longer than it can have run, and {runaway_seconds}
+      of that is not counted. Staff can close the record with `sacctmgr show runawayjobs`.
 
   unused_gpus:
     title: The GPUs were never used

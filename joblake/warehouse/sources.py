@@ -7,7 +7,7 @@ none of its text is ever part of the SQL.
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
-from datetime import datetime
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import duckdb
@@ -32,6 +32,8 @@ from joblake_collectors.telemetry.tables import SAMPLE_TABLES
 _JOBS_PER_GIB = 420_000
 # So many samples are of about half the devices that one slice holds.
 _SAMPLES_PER_GIB = 60_000_000
+# Nothing in a file happened after it was ingested, but its time zone may be wrong by a day.
+_CLOCK_MARGIN = timedelta(days=2)
 _INSTANT = pa.timestamp("us", "UTC")
 _SAMPLE_DAYS = pa.schema(
     {
@@ -90,7 +92,7 @@ def create_raw_views(
 ) -> None:
     """The views of other tables than those are left empty."""
     connection.execute("create schema if not exists raw")
-    _create_table(connection, "raw.files", _files(commits))
+    _create_table(connection, "raw.files", _files(lake, commits))
     for name, schema in RAW_TABLES.items():
         # The empty table supplies every column, also those that older batches lack.
         empty = schema.insert(0, pa.field("file_id", pa.string())).empty_table()
@@ -123,15 +125,23 @@ def _create_table(connection: duckdb.DuckDBPyConnection, name: str, table: pa.Ta
     connection.unregister("incoming")
 
 
-def _files(commits: Sequence[Commit]) -> pa.Table:
+def _files(lake: Lake, commits: Sequence[Commit]) -> pa.Table:
     files = {file.file_id: file for commit in commits for file in commit.files}.values()
     committed = {
         f.file_id: datetime.fromisoformat(c.committed_at) for c in commits for f in c.files
     }
     moments = (file.options.get("observed_at") for file in files)
+    # A made-up centre may reach into the future.
+    latest = [None if lake.is_synthetic else at + _CLOCK_MARGIN for at in committed.values()]
     return pa.table(
         {
             "file_id": pa.array((file.file_id for file in files), pa.string()),
+            "format": pa.array((file.format for file in files), pa.string()),
+            **{
+                f"given_{name}": pa.array((f.options.get(name) for f in files), pa.string())
+                for name in ("timezone", "cluster")
+            },
+            "latest_possible_at": pa.array(latest, _INSTANT),
             "observed_at": pa.array((m and datetime.fromisoformat(m) for m in moments), _INSTANT),
             "committed_at": pa.array(committed.values(), _INSTANT),
             "is_pulled": pa.array((file.pull is not None for file in files), pa.bool_()),
@@ -168,6 +178,7 @@ def settings_tables(lake: Lake) -> dict[str, pa.Table]:
             {
                 "timezone": [config.timezone],
                 "overtime_grace_seconds": [config.overtime_grace_minutes * 60],
+                "runaway_seconds": [config.runaway_days * 86_400],
                 "short_seconds": [config.watch.seconds("short_window")],
                 "long_seconds": [config.watch.seconds("long_window")],
                 "memory_limit": [f"{config.build.memory_limit_gib}GiB"],

@@ -208,9 +208,10 @@ def test_the_windows_of_sacct_truncate_give_the_whole(new_site):
     assert new_site().add(folder / "first.txt", folder / "second.txt").every_mart() == whole
 
 
-def test_a_dump_under_two_clusters_names_is_doubted(site):
+def test_a_job_that_dumps_themselves_place_on_two_clusters_is_doubted(site):
     # The same id on another cluster is only suspect with the same start and user.
-    site.add(dump(job(1), job(2), job(3)), cluster="east")
-    site.add(dump(job(1), job(2, "02:00", "03:00"), job(3, User="zed")), cluster="west")
+    east, west = [job(1), job(2), job(3)], [job(1), job(2, "02:00", "03:00"), job(3, User="zed")]
+    site.add(dump(*(row | {"Cluster": "east"} for row in east)), cluster="east")
+    site.add(dump(*(row | {"Cluster": "west"} for row in west)), cluster="west")
     found = [finding for finding, _ in doubts(site.connection) if "twice" in finding]
     assert found == ["east and west: attempts that appear on both, and so count twice: 1"]

@@ -27,6 +27,11 @@ _LOOKS_LIKE_RECORD = re.compile(
     rb"^\s*\d+\S*\s\s|(?:[^|;,\t\s\"][\"\s]*[|;,\t][^a-zA-Z0-9]*\w.*?){3}"
 )
 
+_OPEN_END = (
+    "the last line has no line end. If the file was cut, so was its last value, and a whole "
+    "dump of that job will replace it"
+)
+
 Part = tuple[pa.Table, list[BadRecord]]  # cells, and the lines that are no record
 Header = tuple[int, Layout, int]  # the index of its line, its layout, the lines that it takes
 
@@ -55,13 +60,22 @@ def _split(source: Source, options: ReadOptions) -> Iterator[Part | Chunk]:
         block = next(blocks, None)
         headers = _headers(lines)
         end = len(lines) if block is None else dump.safe_end(lines, headers)
-        yield from dump.read(lines.slice(0, end), headers if end else [])
+        parts = list(dump.read(lines.slice(0, end), headers if end else []))
+        if block is None and unfinished and dump.could_be_cut_unseen() and parts:
+            if not isinstance(last := parts[-1], Chunk):
+                parts[-1] = _with_last_record_marked(*last)
+            parts.append(Chunk(notes=[_OPEN_END]))
+        yield from parts
         held = lines.slice(end)
     dump.finish()
-    if unfinished and dump.could_be_cut_unseen():
-        yield Chunk(
-            notes=["the last line has no line end. If the file was cut, so was its last value"]
-        )
+
+
+def _with_last_record_marked(cells: pa.Table, bad_records: list[BadRecord]) -> Part:
+    if not len(cells):
+        return cells, bad_records
+    numbers = cells["line_number"].to_numpy()
+    last = max([numbers.max(), *(bad.line_number for bad in bad_records)])
+    return cells.append_column("may_be_cut", pa.array(numbers == last)), bad_records
 
 
 def _headers(lines: pa.Array) -> list[Header]:

@@ -118,8 +118,19 @@ def _common_columns(records: Records, options: ReadOptions) -> Columns:
             if records.has("TotalCPU")
             else records["UserCPU"].milliseconds() + records["SystemCPU"].milliseconds()
         ),
-        # Slurm writes zero when it gathers no energy.
-        "energy_joules": without_zeros(records["ConsumedEnergyRaw"].counts()),
+        # Slurm writes zero when it gathers no energy. In TRESUsageOut, energy means watts.
+        "energy_joules": first_known(
+            *(
+                without_zeros(joules.counts())
+                for joules in (
+                    records["ConsumedEnergyRaw"],
+                    allocated.entry("energy"),
+                    records["TRESUsageInTot"].entry("energy"),
+                )
+            )
+        ),
+        "rounded_energy_joules": without_zeros(records["ConsumedEnergy"].decimal_amounts()),
+        "may_be_cut": pc.fill_null(records.cell("may_be_cut", pa.bool_()), False),
         "submit_line": _text(records, "SubmitLine"),
     }
 
@@ -159,7 +170,11 @@ def _times(records: Records, wall_seconds: Numbers, timezone: str) -> Columns:
     seconds, is_local = (np.column_stack(part) for part in zip(*readings, strict=True))
     instants, doubt = to_instants(seconds, is_local, wall_seconds, timezone)
     names = ("submitted_at", "eligible_at", "started_at", "ended_at")
-    return {"clock_doubt_seconds": pa.array(doubt), **dict(zip(names, instants.T, strict=True))}
+    return {
+        "clock_doubt_seconds": pa.array(doubt),
+        "has_local_times": pa.array(is_local.any(axis=1)),
+        **dict(zip(names, instants.T, strict=True)),
+    }
 
 
 def _job_columns(records: Records) -> Columns:
@@ -183,6 +198,7 @@ def _job_columns(records: Records) -> Columns:
         **{name: records[field].texts() for name, field in names.items()},
         **_requested_memory(records),
         "job_name": _text(records, "JobName"),
+        "names_its_cluster": pa.array(records["Cluster"].matches(r"[^+]$")),
         "user_id": records["UID"].counts(),
         "priority": records["Priority"].counts(),
         "time_limit_seconds": first_known(

@@ -119,15 +119,16 @@ READ_FIELDS = (
     "Reason Priority ExitCode Submit Eligible Start End Elapsed ElapsedRaw Suspended Timelimit "
     "TimelimitRaw NNodes AllocNodes ReqNodes NCPUS AllocCPUS ReqCPUS NTasks NodeList ReqMem "
     "ReqTRES AllocTRES AllocGRES TotalCPU UserCPU SystemCPU MaxRSS AveRSS TRESUsageInTot "
-    "TRESUsageInMax TRESUsageInAve TRESUsageOutTot ConsumedEnergyRaw Constraints WorkDir "
-    "SubmitLine Comment AdminComment"
+    "TRESUsageInMax TRESUsageInAve TRESUsageOutTot ConsumedEnergyRaw ConsumedEnergy Constraints "
+    "WorkDir SubmitLine Comment AdminComment"
 ).split()
 
 EXPORT_COMMAND = (
     "SLURM_TIME_FORMAT=%s sacct --allusers --duplicates --parsable2 --noconvert "
     "--starttime=now-30days --format=JobID,JobIDRaw,Cluster,User,Account,Partition,QOS,State,"
-    "ExitCode,JobName,Submit,Eligible,Start,End,Elapsed,Suspended,Timelimit,NNodes,NCPUS,NTasks,"
-    "NodeList,ReqTRES,AllocTRES,TotalCPU,MaxRSS,TRESUsageInTot,TRESUsageInMax,AdminComment"
+    "Reason,ExitCode,JobName,Submit,Eligible,Start,End,Elapsed,Suspended,Timelimit,NNodes,NCPUS,"
+    "NTasks,NodeList,ReqTRES,AllocTRES,TotalCPU,MaxRSS,TRESUsageInTot,TRESUsageInMax,"
+    "ConsumedEnergyRaw,AdminComment"
 )
 
 # Not the older XDMoD orders of 25 fields: two of them look alike, and one has no AllocTRES.

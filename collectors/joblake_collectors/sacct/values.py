@@ -94,6 +94,13 @@ class Column:
         mantissa, unit = self._mantissa_and_unit
         return np.round(mantissa * np.nan_to_num(unit, nan=bare_unit))[self.positions]
 
+    def decimal_amounts(self) -> Numbers:
+        """Energy is the one quantity whose K is a thousand."""
+        mantissa, unit = self._mantissa_and_unit
+        return np.round(mantissa * 1000 ** (np.log2(np.nan_to_num(unit, nan=1)) / 10))[
+            self.positions
+        ]
+
     def size_resolutions(self) -> Numbers:
         """How coarse each size may be: sacct prints two decimals only when it must round."""
         mantissa, unit = self._mantissa_and_unit

@@ -14,16 +14,31 @@
 
 with sightings as (
     select
-        jobs.* exclude (cluster, job_id, admin_comment, allocated_tres, requested_tres),
+        jobs.* exclude (
+            cluster, job_id, observed_at, admin_comment, allocated_tres, requested_tres
+        ),
         keyed.job_key,
         keyed.cluster,
         keyed.job_id,
         keyed.is_raw_id_inferred,
+        keyed.has_conflicting_rows,
         coalesce(jobs.seen_running_at, keyed.observed_at) as observed_at,
         0 {% for fact in facts + allocation_facts + outcome_facts %}
             + (jobs.{{ fact }} is not null)::integer
-        {% endfor %} as fact_count
-    from {{ ref('stg_slurm__jobs') }} as jobs
+        {% endfor %} as fact_count,
+        -- A row that may be cut loses to any that is not, and to a longer one. Of a running job
+        -- the latest row is needed all the same.
+        case
+            when jobs.may_be_cut and not jobs.is_unfinished
+                then 1000000000 - strlen(concat(
+                    {% for fact in facts + allocation_facts + outcome_facts %}
+                        jobs.{{ fact }},
+                    {% endfor %}
+                    jobs.elapsed_seconds, jobs.requested_memory_bytes, jobs.allocated_tres
+                ))
+            else 0
+        end as cut_rank
+    from {{ ref('int_job_sightings') }} as jobs
     inner join {{ ref('int_sightings_keyed') }} as keyed using (file_id, record_number)
     where
         {{ in_id_range('keyed.job_id') }}
@@ -43,8 +58,9 @@ standings as (
     window best_first as (
         partition by job_key
         order by
-            has_ended desc, started_at is null, clock_doubt_seconds asc, observed_at desc,
-            ended_at desc, fact_count desc, file_id asc, record_number desc
+            has_ended desc, started_at is null, has_impossible_time asc, clock_doubt_seconds asc,
+            cut_rank asc, (has_other_timezone and has_ended) asc, observed_at desc, ended_at desc,
+            fact_count desc, file_id asc, record_number desc
         rows between unbounded preceding and unbounded following
     )
 ),
@@ -103,15 +119,21 @@ merged as (
         {{ finest('memory') }} as allocated_memory_bytes,
         bool_or(has_cut_allocation) as has_cut_allocation,
         min((
-            requested_memory_resolution_bytes, requested_memory_scope <> 'job',
+            cut_rank, requested_memory_resolution_bytes, requested_memory_scope <> 'job',
             requested_memory_scope, requested_memory_bytes
         )) filter (requested_memory_bytes is not null) as memory_request,
         -- Until a job ends, TotalCPU has only its finished steps. With -X it is always zero.
         max(nullif(cpu_milliseconds, 0)) filter (not is_unfinished) as cpu_milliseconds,
-        max(energy_joules) filter (has_ended) as energy_joules,
         coalesce(
-            bool_and(admin_comment_kind = 'empty') filter (has_ended), false
-        ) as has_empty_comment
+            max(energy_joules) filter (has_ended), max(rounded_energy_joules) filter (has_ended)
+        ) as energy_joules,
+        coalesce(
+            bool_and(admin_comment_kind = 'empty') filter (has_ended and not has_open_end), false
+        ) as has_empty_comment,
+        arg_min(has_impossible_time, standing) as has_impossible_time,
+        {% for flag in ['has_conflicting_rows', 'has_other_timezone', 'has_other_cluster'] %}
+            bool_or({{ flag }}) as {{ flag }}{{ ',' if not loop.last }}
+        {% endfor %}
     from ranked
     group by job_key
 ),
@@ -134,14 +156,14 @@ settled as materialized (
             when started_at is null then 0
             when stated_elapsed_seconds is not null
                 then stated_elapsed_seconds + {{ seconds_between('started_at', 'elapsed_from_at') }}
-            when ended_at is not null or is_unfinished then greatest(
+            when ended_at is not null or (is_unfinished and not has_impossible_time) then greatest(
                 {{ seconds_between('started_at', 'coalesce(ended_at, observed_at)') }}
                 - coalesce(suspended_seconds, 0),
                 0
             )
         end as elapsed_seconds,
-        memory_request[3] as requested_memory_scope,
-        memory_request[4] as requested_memory_bytes
+        memory_request[4] as requested_memory_scope,
+        memory_request[5] as requested_memory_bytes
     from merged
 ),
 

@@ -1,8 +1,33 @@
 -- One row per attempt, with what it held and for how long that is counted.
 {{ config(materialized='view') }}
 
+{% set bounds = {
+    'cpu_count': exceeds_nodes('cpu_count', 'cpus'),
+    'gpu_count': exceeds_nodes('gpu_count', 'gpus'),
+    'shard_count': exceeds_nodes('shard_count', 'shards'),
+    'node_count': '(node_count = 0 and elapsed_seconds > 0)',
+    'allocated_memory_bytes': is_impossible_memory('allocated_memory_bytes'),
+} %}
+{% set is_energy_wrong = is_impossible_energy('energy_joules', 'elapsed_seconds') %}
+
 with attempts as not materialized (
-    select * from {{ ref('int_attempts_merged') }}
+    select
+        * replace (
+            {% for name, is_impossible in bounds.items() %}
+                if({{ is_impossible }}, null, {{ name }}) as {{ name }},
+            {% endfor %}
+            if({{ is_energy_wrong }}, null, energy_joules) as energy_joules,
+            if({{ bounds.gpu_count }}, null, gpu_types) as gpu_types,
+            {% for kind in ['node', 'cpu', 'gpu'] %}
+                if(requested_{{ kind }}_count > 100000000, null, requested_{{ kind }}_count)
+                    as requested_{{ kind }}_count,
+            {% endfor %}
+            if({{ is_impossible_memory('requested_memory_bytes') }}, null, requested_memory_bytes)
+                as requested_memory_bytes
+        ),
+        coalesce({{ bounds.values() | join(' or ') }}, false) as has_impossible_allocation,
+        {{ is_energy_wrong }} as has_impossible_energy
+    from {{ ref('int_attempts_merged') }}
 ),
 
 lake as (
@@ -56,10 +81,19 @@ held as (
         {% for count in ['node_count', 'cpu_count', 'gpu_count', 'shard_count'] %}
             if(attempts.started_at is null, 0, attempts.{{ count }}) as {{ count }},
         {% endfor %}
-        attempts.time_limit_seconds + lake.overtime_grace_seconds as longest_seconds,
-        coalesce(attempts.is_unfinished and attempts.elapsed_seconds > longest_seconds, false)
-            as is_stale,
+        -- Slurm shows a job without a limit as having a year.
+        case
+            when attempts.time_limit_seconds < 365 * 86400
+                then attempts.time_limit_seconds + lake.overtime_grace_seconds
+        end as longest_seconds,
+        coalesce(
+            attempts.is_unfinished
+            and attempts.elapsed_seconds > coalesce(longest_seconds, lake.runaway_seconds),
+            false
+        ) as is_stale,
+        -- Without a limit, nothing says how long it really ran.
         if(is_stale, longest_seconds, attempts.elapsed_seconds) as elapsed_seconds,
+        if(is_stale, attempts.elapsed_seconds - coalesce(longest_seconds, 0), 0) as runaway_seconds,
         try(attempts.requested_memory_bytes * case attempts.requested_memory_scope
             when 'cpu' then coalesce(attempts.cpu_count, attempts.requested_cpu_count)
             when 'node' then coalesce(attempts.node_count, attempts.requested_node_count)
@@ -92,4 +126,5 @@ select
         when not held.has_cut_allocation then held.total_requested_memory_bytes
     end as memory_bytes
 from held
-left join gpu_mixes on held.gpu_types = gpu_mixes.gpu_types
+left join gpu_mixes
+    on held.gpu_types = gpu_mixes.gpu_types and held.gpu_count >= gpu_mixes.mig_slice_count

@@ -1,4 +1,4 @@
--- One row per file: when it was observed, and the cluster of its rows that name none.
+-- One row per file: when it was observed, how it was read, and the cluster of rows that name none.
 with recursive jobs as (
     select * from {{ ref('stg_slurm__jobs') }}
 ),
@@ -12,7 +12,8 @@ instants as (
     {% for rows, submitted_at in [('jobs', 'submitted_at'), ('steps', 'started_at')] %}
         select
             file_id,
-            max(greatest({{ submitted_at }}, started_at, ended_at, seen_running_at)) as latest_at
+            max(greatest({{ submitted_at }}, started_at, ended_at, seen_running_at)) as latest_at,
+            max(record_number) as last_record_number
         from {{ rows }}
         group by file_id
         {% if not loop.last %}union all{% endif %}
@@ -22,9 +23,22 @@ instants as (
 implied as (
     select
         file_id,
-        max(latest_at) as observed_at
+        max(latest_at) as observed_at,
+        max(last_record_number) as last_record_number
     from instants
     group by file_id
+),
+
+readings as (
+    select
+        jobs.file_id,
+        min(coalesce(jobs.cluster, 'default')) as first_cluster,
+        max(coalesce(jobs.cluster, 'default')) as last_cluster,
+        not bool_and({{ names_its_cluster('jobs', 'files') }}) as has_given_cluster,
+        max(if({{ has_absolute_times('jobs', 'files') }}, '', files.given_timezone)) as local_timezone
+    from jobs
+    inner join {{ source('raw', 'files') }} as files on jobs.file_id = files.file_id
+    group by jobs.file_id
 ),
 
 ids as not materialized (
@@ -86,9 +100,14 @@ elected as (
 )
 
 select
-    files.file_id,
+    files.* exclude (observed_at),
+    readings.* exclude (file_id),
+    files.observed_at as stated_observed_at,
     coalesce(files.observed_at, implied.observed_at) as observed_at,
+    if(files.format = 'sacct' and not files.is_pulled, implied.last_record_number, null)
+        as last_record_number,
     coalesce(elected.cluster, 'default') as fallback_cluster
 from {{ source('raw', 'files') }} as files
 left join implied on files.file_id = implied.file_id
+left join readings on files.file_id = readings.file_id
 left join elected on files.file_id = elected.file_id

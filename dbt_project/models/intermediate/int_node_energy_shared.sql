@@ -1,7 +1,7 @@
 -- One row per attempt with Slurm's energy, which is that of its whole nodes, and its share of it.
 -- At each moment a node's energy goes to its jobs by their CPUs.
 with attempts as not materialized (
-    select * from {{ ref('int_attempts_sized') }}
+    select * from {{ ref('fct_jobs') }}
 ),
 
 metered as (
@@ -15,12 +15,12 @@ spans as materialized (
         cluster,
         node_list,
         energy_joules,
-        greatest(cpu_count // node_count, 1) as weight,
+        greatest(cpu_count // nullif(node_count, 0), 1) as weight,
         epoch_us(started_at) // 1000000 as start_second,
         start_second + {{ span_seconds('attempts') }} as end_second
     from attempts
     semi join metered using (cluster)
-    where elapsed_seconds > 0
+    where elapsed_seconds > 0 and {{ span_seconds('attempts') }} > 0
 ),
 
 nodes as (

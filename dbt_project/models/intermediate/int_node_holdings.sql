@@ -93,7 +93,8 @@ select
     hardware.gpu_count as node_gpu_count,
     hardware.cpu_count as node_cpu_count,
     hardware.socket_count,
-    greatest(coalesce(hardware.threads_per_core, attempts.threads_per_core), 1) as threads_per_core,
+    coalesce(nullif(hardware.threads_per_core, 0), attempts.threads_per_core, 1)
+        as threads_per_core,
     clusters.gpu_numbering,
     clusters.cpu_numbering,
     coalesce(

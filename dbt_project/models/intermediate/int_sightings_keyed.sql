@@ -160,21 +160,90 @@ by_id as (
         = 1
 ),
 
-keyed as (
-    select * from by_submit
-    union all
-    select * from by_start
-    union all
-    select * from by_id
+keyed as materialized (
+    select
+        file_id,
+        record_number,
+        cluster,
+        job_id,
+        is_raw_id_inferred,
+        has_ended,
+        is_unfinished,
+        observed_at,
+        concat_ws(':', cluster, job_id, epoch_us(keyed_at) // 1000000) as job_key
+    from (
+        select * from by_submit
+        union all
+        select * from by_start
+        union all
+        select * from by_id
+    ) as every_way
+),
+
+-- A file may repeat an attempt, as joined dumps do. Once it has ended, its rows should agree.
+repeated as (
+    select
+        keyed.job_key,
+        jobs.*
+    from keyed
+    inner join {{ ref('int_job_sightings') }} as jobs using (file_id, record_number)
+    where hash(keyed.job_key) in (
+        select hash(job_key) from keyed
+        where has_ended
+        group by hash(job_key), hash(file_id)
+        having count(*) > 1
+    )
+),
+
+{% set facts = ['state', 'account', 'node_list', 'cpu_count', 'gpu_count', 'ended_at'] %}
+conflicts as (
+    select
+        job_key,
+        bool_or(has_two_users) as has_two_users,
+        bool_or(has_two_runs) as has_two_runs
+    from (
+        select
+            job_key,
+            coalesce(min(user_name) <> max(user_name), false) as has_two_users,
+            -- The windows of `sacct --truncate` follow each other too, but agree in all else.
+            coalesce(max(started_at) >= min(ended_at) and max(started_at) > min(started_at), false)
+                as are_in_turn,
+            {% for fact in facts %}
+                coalesce(min({{ fact }}) <> max({{ fact }}), false) as differs_in_{{ fact }},
+            {% endfor %}
+            are_in_turn and (differs_in_state or differs_in_node_list) as has_two_runs
+        from repeated
+        where has_ended and not has_open_end
+        group by job_key, file_id
+    ) as by_file
+    where
+        has_two_users or has_two_runs or differs_in_ended_at and not are_in_turn
+        {% for fact in facts[:-1] %} or differs_in_{{ fact }}{% endfor %}
+    group by job_key
+),
+
+-- Rows of two users, or of runs that follow each other, are separate attempts whatever they claim.
+parted as (
+    select
+        repeated.file_id,
+        repeated.record_number,
+        dense_rank() over (
+            partition by repeated.job_key
+            order by
+                if(conflicts.has_two_runs, repeated.started_at, null),
+                if(conflicts.has_two_users, repeated.user_name, null)
+        ) as part_number
+    from repeated
+    inner join conflicts on repeated.job_key = conflicts.job_key
+    where
+        (repeated.started_at is not null or not conflicts.has_two_runs)
+        and (repeated.user_name is not null or not conflicts.has_two_users)
 )
 
 select
-    file_id,
-    record_number,
-    cluster,
-    job_id,
-    is_raw_id_inferred,
-    is_unfinished,
-    observed_at,
-    concat_ws(':', cluster, job_id, epoch_us(keyed_at) // 1000000) as job_key
+    keyed.* exclude (job_key, has_ended),
+    concat_ws(':', keyed.job_key, nullif(parted.part_number, 1)) as job_key,
+    conflicts.job_key is not null as has_conflicting_rows
 from keyed
+left join conflicts on keyed.job_key = conflicts.job_key
+left join parted using (file_id, record_number)

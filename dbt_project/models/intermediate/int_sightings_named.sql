@@ -1,24 +1,23 @@
 -- One row per sighting of an attempt, with its shown id even if its dump had only the raw one.
 with sightings as materialized (
     select
-        jobs.file_id,
-        jobs.record_number,
-        coalesce(jobs.cluster, files.fallback_cluster) as cluster,
-        jobs.job_id,
-        jobs.job_id_raw,
-        jobs.is_array_range,
-        jobs.has_ended,
-        jobs.is_unfinished,
-        jobs.submitted_at,
-        jobs.started_at,
-        jobs.ended_at,
-        jobs.clock_doubt_seconds,
-        jobs.user_name,
-        jobs.node_list,
-        files.observed_at,
-        coalesce(jobs.started_at, jobs.submitted_at, files.observed_at) as seen_at
-    from {{ ref('stg_slurm__jobs') }} as jobs
-    inner join {{ ref('int_files_placed') }} as files on jobs.file_id = files.file_id
+        file_id,
+        record_number,
+        cluster,
+        job_id,
+        job_id_raw,
+        is_array_range,
+        has_ended,
+        is_unfinished,
+        submitted_at,
+        started_at,
+        ended_at,
+        clock_doubt_seconds,
+        user_name,
+        node_list,
+        observed_at,
+        coalesce(started_at, submitted_at, observed_at) as seen_at
+    from {{ ref('int_job_sightings') }}
 ),
 
 -- Some other dump gave both ids. An array's last task inherits the raw id of its range.

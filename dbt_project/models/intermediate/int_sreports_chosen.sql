@@ -12,7 +12,9 @@ with reports as (
         min(usage.resolution_seconds) as resolution_seconds
     from {{ source('raw', 'slurm_usage') }} as usage
     inner join {{ source('raw', 'files') }} as files on usage.file_id = files.file_id
-    where usage.tres in ('cpu', 'gres/gpu')
+    where
+        usage.tres in ('cpu', 'gres/gpu')
+        and coalesce(usage.period_started_at <= files.latest_possible_at, true)
     group by all
 ),
 

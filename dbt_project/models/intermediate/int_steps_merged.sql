@@ -1,9 +1,10 @@
 -- One row per step, with the attempt that was running when it started; null if no dump has that.
 -- What a step measured never changes once written, so its sightings merge without a winner.
+-- The greatest value is taken, since one that was cut short is never greater.
 {% set facts = [
     'step_name', 'ended_at', 'elapsed_seconds', 'node_count', 'cpu_count', 'gpu_count',
     'task_count', 'node_list', 'submit_line', 'cpu_milliseconds', 'sampled_cpu_milliseconds',
-    'energy_joules', 'disk_read_bytes', 'disk_write_bytes', 'total_gpu_utilization_percent',
+    'disk_read_bytes', 'disk_write_bytes', 'total_gpu_utilization_percent',
     'mean_task_gpu_utilization_percent', 'total_gpu_memory_bytes', 'max_task_gpu_memory_bytes',
 ] %}
 {% set nearness -%}
@@ -20,11 +21,16 @@ with attempts as not materialized (
 ),
 
 sightings as materialized (
-    select
-        steps.* exclude (cluster),
-        coalesce(steps.cluster, files.fallback_cluster) as cluster
-    from {{ ref('stg_slurm__steps') }} as steps
-    inner join {{ ref('int_files_placed') }} as files on steps.file_id = files.file_id
+    select steps.* replace (
+        -- Memory is held in whole pages, so such a size has lost its unit.
+        {% for size in ['max_task_memory', 'total_memory'] %}
+            if(
+                steps.may_be_cut and steps.{{ size }}_resolution_bytes = 0
+                and steps.{{ size }}_bytes % 1024 > 0, null, steps.{{ size }}_bytes
+            ) as {{ size }}_bytes{{ ',' if not loop.last }}
+        {% endfor %}
+    )
+    from {{ ref('int_step_sightings') }} as steps
     -- An id can be of attempts in several slices, and only the owner settles which.
     where
         (steps.stated_job_id is null or {{ near_id_range('steps.stated_job_id') }})
@@ -75,7 +81,7 @@ merged as (
         min(started_at) as started_at,
         max(started_at) as latest_start_at,
         coalesce(
-            min(state) filter (has_ended), case when not bool_or(has_ended) then min(state) end
+            max(state) filter (has_ended), case when not bool_or(has_ended) then max(state) end
         ) as state,
         not bool_or(has_ended) and bool_or(is_unfinished) as is_unfinished,
         max(exit_code) filter (has_ended) as exit_code,
@@ -83,6 +89,7 @@ merged as (
         {% for fact in facts %}
             max({{ fact }}) as {{ fact }},
         {% endfor %}
+        coalesce(max(energy_joules), max(rounded_energy_joules)) as energy_joules,
         {% for size in ['max_task_memory', 'mean_task_memory', 'total_memory'] %}
             {{ finest(size) }} as {{ size }}_bytes,
         {% endfor %}
@@ -100,29 +107,61 @@ counted as (
             when step_id = 'extern' then coalesce(node_count, 1)
         end) as task_count
     from merged
+),
+
+stated as (
+    select
+        * exclude (elapsed_seconds, latest_start_at),
+        coalesce(
+            -- Each window of `sacct --truncate` has only a part of it.
+            case
+                when started_at < latest_start_at
+                    then {{ seconds_between('started_at', 'ended_at') }}
+            end,
+            elapsed_seconds,
+            {{ seconds_between('started_at', 'ended_at') }}
+        ) as elapsed_seconds,
+        -- Both figures can only miss time: TotalCPU that of a killed step's children, and the
+        -- sampled one that since the last sample. A zero TotalCPU means that nothing was gathered.
+        greatest(nullif(cpu_milliseconds, 0), sampled_cpu_milliseconds) as used_cpu_milliseconds,
+        -- MaxRSS is of one task. Without the number of tasks the step's memory is unknown.
+        case
+            when task_count = 1 and is_total_memory_coarser then max_task_memory_bytes
+            else coalesce(
+                total_memory_bytes,
+                try(coalesce(mean_task_memory_bytes, max_task_memory_bytes) * task_count)
+            )
+        end as peak_memory_bytes,
+        coalesce(total_gpu_utilization_percent, mean_task_gpu_utilization_percent * task_count)
+            as gpu_gauge_percent
+    from counted
+),
+
+judged as (
+    select
+        *,
+        coalesce(
+            {{ is_impossible_memory('max_task_memory_bytes', 1) }}
+            or {{ is_impossible_memory('peak_memory_bytes') }}, false
+        ) as has_impossible_memory,
+        coalesce(
+            -- Each task reports the sum over its GPUs, of which no node has over 64.
+            gpu_gauge_percent / 100 / coalesce(nullif(gpu_count, 0), 64)
+            > coalesce(nullif(task_count, 0), nullif(cpu_count, 0), 10000)
+            or {{ is_impossible_memory('max_task_gpu_memory_bytes', 1) }}
+            or {{ is_impossible_memory('total_gpu_memory_bytes') }}, false
+        ) as has_impossible_gauge
+    from stated
 )
 
-select
-    * exclude (elapsed_seconds, latest_start_at),
-    coalesce(
-        -- Each window of `sacct --truncate` has only a part of it.
-        case
-            when started_at < latest_start_at then {{ seconds_between('started_at', 'ended_at') }}
-        end,
-        elapsed_seconds,
-        {{ seconds_between('started_at', 'ended_at') }}
-    ) as elapsed_seconds,
-    -- Both figures can only miss time: TotalCPU that of a killed step's children, and the sampled
-    -- one that since the last sample. A zero TotalCPU alone means that nothing was gathered.
-    greatest(nullif(cpu_milliseconds, 0), sampled_cpu_milliseconds) as used_cpu_milliseconds,
-    -- MaxRSS is of one task. Without the number of tasks the step's memory is unknown.
-    case
-        when task_count = 1 and is_total_memory_coarser then max_task_memory_bytes
-        else coalesce(
-            total_memory_bytes,
-            try(coalesce(mean_task_memory_bytes, max_task_memory_bytes) * task_count)
-        )
-    end as peak_memory_bytes,
-    coalesce(total_gpu_utilization_percent, mean_task_gpu_utilization_percent * task_count)
-        as gpu_gauge_percent
-from counted
+select * replace (
+    {% for figure in ['max_task_memory_bytes', 'peak_memory_bytes'] %}
+        if(has_impossible_memory, null, {{ figure }}) as {{ figure }},
+    {% endfor %}
+    {% for figure in ['gpu_gauge_percent', 'total_gpu_memory_bytes', 'max_task_gpu_memory_bytes'] %}
+        if(has_impossible_gauge, null, {{ figure }}) as {{ figure }},
+    {% endfor %}
+    if({{ is_impossible_energy('energy_joules', 'elapsed_seconds') }}, null, energy_joules)
+        as energy_joules
+)
+from judged

@@ -3,7 +3,12 @@ with steps as not materialized (
     select
         steps.*,
         -- Tasks that share a card each report all of its use.
-        100 * coalesce(nullif(steps.gpu_count, 0), attempts.gpu_count) as most_gauge_percent
+        100 * coalesce(nullif(steps.gpu_count, 0), attempts.gpu_count) as most_gauge_percent,
+        attempts.node_count as job_node_count,
+        attempts.elapsed_seconds as job_seconds,
+        -- The extern step only holds the nodes, unless pam_slurm_adopt puts work from ssh into it.
+        steps.step_id is distinct from 'extern' or steps.used_cpu_milliseconds / 1000
+        > 1 + 0.01 * attempts.elapsed_seconds as is_working
     from {{ ref('int_steps_merged') }} as steps
     inner join {{ ref('int_attempts_merged') }} as attempts on steps.job_key = attempts.job_key
     where {{ in_id_range('steps.shown_id') }} and {{ in_id_range('attempts.job_id') }}
@@ -42,12 +47,42 @@ peaks as (
     group by job_key
 ),
 
-totals as (
+-- Slurm sees only what runs in a step. An MPI program that is started through ssh has none on the
+-- other nodes, or only one that lists them in a second.
+node_sets as (
+    select
+        job_key,
+        max(coalesce(node_count, if(step_id in ('batch', 'interactive'), 1, job_node_count)))
+            as node_count
+    from steps
+    where job_node_count > 1 and is_working
+    group by job_key, coalesce(node_list, step_id)
+    having coalesce(sum(elapsed_seconds) >= 0.01 * max(job_seconds), true)
+),
+
+seen_nodes as (
+    select
+        job_key,
+        sum(node_count) as node_count
+    from node_sets
+    group by job_key
+),
+
+sums as (
     select
         job_key,
         shown_id,
         count(*) as step_count,
-        try_cast(sum(used_cpu_milliseconds) as bigint) as used_cpu_milliseconds,
+        sum(used_cpu_milliseconds) as used_cpu_milliseconds,
+        max(job_node_count) as job_node_count,
+        coalesce(bool_or(is_working), false) as has_working_step,
+        coalesce(bool_or(has_impossible_memory), false) as has_impossible_memory,
+        coalesce(bool_or(has_impossible_gauge), false) as has_impossible_gauge,
+        -- A step's energy is that of its whole nodes, so one that spans the job has the job's.
+        max(energy_joules) filter (
+            coalesce(node_count, if(step_id = 'extern', job_node_count, 1)) >= job_node_count
+            and elapsed_seconds >= 0.99 * job_seconds
+        ) as energy_joules,
         nullif(max(max_task_memory_bytes), 0) as max_task_memory_bytes,
         bool_or(max_task_memory_bytes > 0 and peak_memory_bytes is null) as lacks_task_count,
         coalesce(bool_or(is_unfinished), false) as has_unfinished_step,
@@ -65,11 +100,34 @@ totals as (
         max(total_gpu_memory_bytes) as gauge_total_memory_bytes
     from steps
     group by job_key, shown_id
+),
+
+totals as (
+    select
+        sums.*,
+        if(
+            sums.job_node_count > 1, coalesce(seen_nodes.node_count, 0),
+            sums.has_working_step::integer
+        ) < coalesce(nullif(sums.job_node_count, 0), 1) as has_unseen_nodes
+    from sums
+    left join seen_nodes on sums.job_key = seen_nodes.job_key
 )
 
 select
-    totals.* exclude (lacks_task_count),
-    case when totals.lacks_task_count is not true then peaks.peak_memory_bytes end
-        as peak_memory_bytes
+    totals.* exclude (lacks_task_count, has_working_step, job_node_count) replace (
+        -- The steps that are left would pass for the whole.
+        {% for figure in [
+            'busy_gpu_seconds', 'seconds', 'card_memory_bytes', 'total_memory_bytes'
+        ] %}
+            if(totals.has_impossible_gauge or totals.has_unseen_nodes, null, gauge_{{ figure }})
+                as gauge_{{ figure }},
+        {% endfor %}
+        if(totals.has_impossible_memory, null, totals.max_task_memory_bytes)
+            as max_task_memory_bytes
+    ),
+    case
+        when totals.lacks_task_count is not true and not totals.has_impossible_memory
+            then peaks.peak_memory_bytes
+    end as peak_memory_bytes
 from totals
 left join peaks on totals.job_key = peaks.job_key

@@ -5,6 +5,12 @@ models:
     description: One row per range of attempts whose jobs and devices fit the memory limit together.
   - name: int_files_placed
     description: One row per file, with its observation time and the cluster of rows that name none.
+  - name: int_sightings_relabelled
+    description: One row per file and job that another file has under another cluster name or time zone.
+  - name: int_job_sightings
+    description: One row per sighting of a job attempt or array range, with its cluster and when it was observed.
+  - name: int_step_sightings
+    description: One row per sighting of a job step, with its cluster.
   - name: int_sightings_named
     description: One row per sighting of an attempt, with its shown id.
   - name: int_sightings_keyed

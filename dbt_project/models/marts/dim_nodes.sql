@@ -3,8 +3,10 @@ with snapshots as (
         nodes.* exclude (cluster, node),
         nodes.node as node_name,
         coalesce(nodes.cluster, 'default') as cluster,
-        coalesce(files.observed_at, max(nodes.latest_at) over (partition by nodes.file_id))
-            as snapshot_at
+        -- One node's wrong clock must not keep its snapshot current for years.
+        coalesce(files.observed_at, max(
+            if(nodes.latest_at > files.latest_possible_at, null, nodes.latest_at)
+        ) over (partition by nodes.file_id)) as snapshot_at
     from {{ source('raw', 'slurm_nodes') }} as nodes
     inner join {{ source('raw', 'files') }} as files on nodes.file_id = files.file_id
 ),

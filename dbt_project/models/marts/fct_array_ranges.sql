@@ -2,15 +2,12 @@
 
 with sightings as (
     select
-        jobs.* exclude (cluster),
-        coalesce(jobs.cluster, files.fallback_cluster) as cluster,
-        files.observed_at,
+        jobs.*,
         split_part(jobs.job_id, '_', 1)::bigint as array_job_id,
         regexp_extract(jobs.job_id, '\[([\d,:-]*)', 1) as task_text,
         -- Slurm cuts a long list with dots, and so does the table.
         contains(jobs.job_id, '.') or jobs.job_id[-1] <> ']' as is_cut
-    from {{ ref('stg_slurm__jobs') }} as jobs
-    inner join {{ ref('int_files_placed') }} as files on jobs.file_id = files.file_id
+    from {{ ref('int_job_sightings') }} as jobs
     where jobs.is_array_range
 ),
 
@@ -58,7 +55,8 @@ ranges as (
         dated.has_ended,
         if(dated.is_cut, null, task_lists.task_ids) as task_ids,
         {% for fact in facts %}
-            arg_max(dated.{{ fact }}, (dated.observed_at, dated.file_id)) as {{ fact }},
+            arg_max(dated.{{ fact }}, (not dated.may_be_cut, dated.observed_at, dated.file_id))
+                as {{ fact }},
         {% endfor %}
         max(dated.observed_at) as observed_at
     from dated

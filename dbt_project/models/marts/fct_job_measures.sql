@@ -213,9 +213,10 @@ select
     network.congestion_origin,
     case
         -- No one option says how many CPUs a job has over several nodes.
-        when gathered.busy_cpus is not null and node_count = 1 then nullif(least(
+        when gathered.busy_cpus is not null and node_count = 1 and cpu_count > 0 then nullif(least(
             cpu_count,
-            greatest(round(gathered.busy_cpus / 0.9), 1) * (cpu_count // physical_core_count)
+            greatest(round(gathered.busy_cpus / 0.9), 1)
+            * (cpu_count // nullif(physical_core_count, 0))
         )::bigint, cpu_count)
     end as suggested_cpu_count,
     -- Slurm refuses a job that asks for more than its nodes have.

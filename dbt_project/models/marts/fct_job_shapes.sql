@@ -82,9 +82,10 @@ select
     bit_count(jobs.cpu_count) = 1 as has_power_of_two_cpus,
     coalesce(
         spreads.is_uneven,
-        jobs.cpu_count % jobs.node_count > 0 or coalesce(jobs.gpu_count % jobs.node_count, 0) > 0
+        jobs.cpu_count % nullif(jobs.node_count, 0) > 0
+        or coalesce(jobs.gpu_count % nullif(jobs.node_count, 0), 0) > 0
     ) as is_uneven,
-    coalesce(jobs.core_count, ceil(jobs.cpu_count / coalesce(alike.threads_per_core, 1)))::bigint
+    coalesce(jobs.core_count, ceil(jobs.cpu_count / greatest(alike.threads_per_core, 1)))::bigint
         as physical_core_count,
     jobs.memory_bytes // nullif(jobs.node_count, 0) as memory_per_node_bytes,
     jobs.memory_bytes // nullif(jobs.cpu_count, 0) as memory_per_cpu_bytes,
@@ -99,7 +100,9 @@ select
     {{ ratio('cpus_per_gpu_count', 'fair_cpus_per_gpu_count') }} as cpus_over_fair_share,
     {{ ratio('memory_per_gpu_bytes', 'fair_memory_per_gpu_bytes') }} as memory_over_fair_share,
     case
-        when alike.cpu_count > 0 and (jobs.gpu_count = 0 or alike.gpu_count > 0)
+        when jobs.node_count > 0 and alike.cpu_count > 0 and (
+            jobs.gpu_count = 0 or alike.gpu_count > 0
+        )
             then
                 least(jobs.node_count, ceil(greatest(
                     jobs.cpu_count / alike.cpu_count,

@@ -13,7 +13,10 @@ select
     cpu_count,
     gpu_count,
     task_count,
-    used_cpu_milliseconds / 1000 as used_cpu_seconds,
+    if(
+        {{ is_impossible_cpu_time('used_cpu_milliseconds', 'cpu_count', 'elapsed_seconds') }},
+        null, used_cpu_milliseconds / 1000
+    ) as used_cpu_seconds,
     max_task_memory_bytes,
     peak_memory_bytes,
     disk_read_bytes,

@@ -45,31 +45,47 @@ lineages as (
 
 measured as (
     select
-        attempts.*,
+        attempts.* exclude (energy_joules),
         lineages.* exclude (job_key),
         coalesce(steps.step_count, 0) as step_count,
         -- Steps report only as they end, and a resized job's steps span two records.
         not attempts.is_unfinished and steps.has_unfinished_step is not true
-        and not lineages.is_resized as is_use_known,
+        and not lineages.is_resized as has_all_steps,
+        has_all_steps and steps.has_unseen_nodes as has_work_outside_steps,
+        has_all_steps and steps.has_unseen_nodes is not true as is_use_known,
         case when is_use_known then steps.max_task_memory_bytes end as max_task_memory_bytes,
-        greatest(attempts.cpu_milliseconds, steps.used_cpu_milliseconds) as stated_milliseconds,
-        -- An unconfined job can use more than it holds, but not a thousand times as much:
-        -- that is a counter which overflowed.
-        case
-            when
-                stated_milliseconds / 1e6 > attempts.cpu_count * (attempts.elapsed_seconds + 1)
-                then null
-            when is_use_known then stated_milliseconds
-        end as slurm_cpu_milliseconds,
         coalesce(jobstats.node_count >= attempts.node_count, true) as has_all_nodes,
-        coalesce(slurm_cpu_milliseconds, if(has_all_nodes, jobstats.used_cpu_milliseconds, null))
+        {% for source, stated in [
+            ('slurm', 'greatest(attempts.cpu_milliseconds, steps.used_cpu_milliseconds)'),
+            ('jobstats', 'jobstats.used_cpu_milliseconds'),
+        ] %}
+            if({{ 'is_use_known' if loop.first else 'has_all_nodes' }}, {{ stated }}, null)
+                as stated_{{ source }}_milliseconds,
+            {{ is_impossible_cpu_time(
+                'stated_' ~ source ~ '_milliseconds', 'attempts.cpu_count',
+                'attempts.elapsed_seconds'
+            ) }} as is_{{ source }}_time_impossible,
+            if(is_{{ source }}_time_impossible, null, stated_{{ source }}_milliseconds)
+                as {{ source }}_cpu_milliseconds,
+        {% endfor %}
+        coalesce(slurm_cpu_milliseconds, jobstats_cpu_milliseconds)
         / 1000 as used_cpu_seconds,
         -- Jobstats counts what processes hold; Slurm's figure can include the page cache.
-        if(has_all_nodes, nullif(jobstats.peak_memory_bytes, 0), null) as jobstats_memory_bytes,
+        {{ is_impossible_memory('jobstats.peak_memory_bytes', 'attempts.node_count') }}
+            as is_jobstats_memory_impossible,
+        if(
+            has_all_nodes and not is_jobstats_memory_impossible,
+            nullif(jobstats.peak_memory_bytes, 0), null
+        ) as jobstats_memory_bytes,
         coalesce(jobstats_memory_bytes, if(is_use_known, steps.peak_memory_bytes, null))
             as peak_memory_bytes,
         attempts.cpu_count * attempts.elapsed_seconds as allocated_cpu_seconds,
-        ceil(attempts.cpu_count / attempts.threads_per_core)::bigint as core_count
+        ceil(attempts.cpu_count / attempts.threads_per_core)::bigint as core_count,
+        coalesce(attempts.energy_joules, if(has_all_steps, steps.energy_joules, null))
+            as energy_joules,
+        is_slurm_time_impossible or is_jobstats_time_impossible as has_impossible_cpu_time,
+        steps.has_impossible_memory or is_jobstats_memory_impossible as has_impossible_memory,
+        steps.has_impossible_gauge as has_impossible_gpu_gauge
     from attempts
     inner join lineages on attempts.job_key = lineages.job_key
     left join steps on attempts.job_key = steps.job_key
@@ -105,6 +121,16 @@ select
     if(has_ended, exit_signal, null) as exit_signal,
     has_ended,
     is_stale,
+    runaway_seconds,
+    list_filter([
+        {% for warning in [
+            'conflicting_rows', 'impossible_allocation', 'impossible_cpu_time', 'impossible_energy',
+            'impossible_gpu_gauge', 'impossible_memory', 'impossible_time', 'other_cluster',
+            'other_timezone', 'work_outside_steps',
+        ] %}
+            if(has_{{ warning }}, '{{ warning }}', null){{ ',' if not loop.last }}
+        {% endfor %}
+    ], lambda warning: warning is not null) as data_warnings,
     clock_doubt_seconds > 0 as has_ambiguous_time,
     submitted_at,
     eligible_at,

@@ -93,7 +93,13 @@ models:
         description: Some dump saw it end.
       - name: is_stale
         data_type: boolean
-        description: Still RUNNING past its limit and the configured grace. Only that much is counted.
+        description: A suspected runaway, which is still RUNNING past its limit and the configured grace. Only that much is counted. Without a limit it is one after runaway_days, and elapsed_seconds is null.
+      - name: runaway_seconds
+        data_type: bigint
+        description: Of a stale attempt, the time that Slurm's record shows and that is left out of all usage. Otherwise zero.
+      - name: data_warnings
+        data_type: varchar[]
+        description: "What is doubtful in its records: conflicting_rows, impossible_allocation, impossible_cpu_time, impossible_energy, impossible_gpu_gauge, impossible_memory, impossible_time, other_cluster, other_timezone or work_outside_steps. Empty for most attempts."
       - name: has_ambiguous_time
         data_type: boolean
         description: Its local times fall in the hour that the clocks repeat, and may be an hour off. Its waits are null.
@@ -108,7 +114,7 @@ models:
         description: When it started. Null if it has not.
       - name: ended_at
         data_type: timestamptz
-        description: When it ended. Null if it has not.
+        description: When it ended. Null if it has not, or if its End cannot be true.
       - name: elapsed_seconds
         data_type: bigint
         description: Time running, without suspension. For a running job, up to its last sighting.
@@ -183,7 +189,7 @@ models:
         description: Steps in the lake. Zero if every dump was made with -X.
       - name: used_cpu_seconds
         data_type: double
-        description: User and system CPU time. Null while running, and without steps or Jobstats.
+        description: User and system CPU time. Null while running, without Jobstats or steps on all of its nodes, and if it cannot be true.
       - name: cpu_efficiency_ratio
         data_type: double
         description: used_cpu_seconds over allocated_cpu_seconds, capped at 1.

@@ -35,7 +35,9 @@ billed as (
 job_days as (
     select
         days.*,
-        billed.billing_count * days.elapsed_seconds as allocated_billing_seconds,
+        -- A greater count is one of Slurm's markers for no value.
+        if(billed.billing_count < 1000000000, billed.billing_count, null) * days.elapsed_seconds
+            as allocated_billing_seconds,
         -- Slurm does not say what part of the charge is for which hardware.
         case
             when days.gpu_evidence is null

@@ -55,15 +55,30 @@ sampled as (
     group by all
 ),
 
+-- Nothing is filled in across a long gap, so one record of a far year adds no years of idleness.
+known_hours as (
+    select
+        cluster,
+        hour,
+        coalesce(hour - lag(hour) over (partition by cluster order by hour) > 24 * 180, false)
+            as is_after_gap
+    from allocated
+    full join sampled using (cluster, hour)
+    where coalesce(allocated.gpu_seconds, sampled.sampled_us, sampled.microjoules) is not null
+),
+
 extents as (
     select
         cluster,
         min(hour) as first_hour,
         max(hour) as last_hour
-    from allocated
-    full join sampled using (cluster, hour)
-    where coalesce(allocated.gpu_seconds, sampled.sampled_us, sampled.microjoules) is not null
-    group by cluster
+    from (
+        select
+            *,
+            sum(is_after_gap::integer) over (partition by cluster order by hour) as gap_count
+        from known_hours
+    ) as numbered
+    group by cluster, gap_count
 ),
 
 hours as (

@@ -39,8 +39,8 @@ select
     projects.project,
     parts.inference,
     count(*) as attempt_count,
-    sum(round(parts.gpu_seconds * 1000)::bigint) / 3600000 as wasted_gpu_hours,
-    sum(round(parts.cpu_seconds * 1000)::bigint) / 3600000 as wasted_cpu_hours
+    sum(round(parts.gpu_seconds * 1000)::hugeint) / 3600000 as wasted_gpu_hours,
+    sum(round(parts.cpu_seconds * 1000)::hugeint) / 3600000 as wasted_cpu_hours
 from parts
 inner join {{ ref('fct_jobs') }} as jobs using (job_key)
 inner join {{ ref('fct_job_days') }} as days using (job_key)

@@ -1,0 +1,53 @@
+{# What a record says but cannot be true. Each such value becomes null, and the attempt gets a warning. #}
+
+{# Jobs or steps with those of their times that can be true, and with `has_impossible_time`. #}
+{% macro with_possible_times(rows, columns) -%}
+    select
+        stated.* replace (
+            {% for name in columns + ['started_at', 'ended_at', 'elapsed_seconds', 'suspended_seconds'] %}
+                if(mended.file_id is not null, mended.{{ name }}, stated.{{ name }}) as {{ name }},
+            {% endfor %}
+        ),
+        mended.file_id is not null as has_impossible_time
+    from {{ rows }} as stated
+    left join {{ ref('stg_slurm__impossible_times') }} as mended using (file_id, record_number)
+{%- endmacro %}
+
+{% macro ten_years_seconds() -%}
+    (10 * 366 * 86400)
+{%- endmacro %}
+
+{# Whether so many nodes cannot have that much. The bounds are far above any node that is sold. #}
+{% macro exceeds_nodes(amount, kind, node_count='node_count') -%}
+    {% set most = {'cpus': 2 ** 14, 'gpus': 2 ** 10, 'shards': 2 ** 16, 'bytes': 2 ** 46, 'watts': 10 ** 5} %}
+    (({{ amount }}) / {{ most[kind] }} > coalesce(nullif({{ node_count }}, 0), 10000))
+{%- endmacro %}
+
+{# Slurm's NO_VAL and INFINITE are 2^32 - 2 and 2^32 - 1, of bytes, KiB or MiB. #}
+{% macro is_impossible_memory(bytes, node_count='node_count') -%}
+    (
+        {{ exceeds_nodes(bytes, 'bytes', node_count) }} or {{ bytes }} in (
+            {%- for unit in (1, 2 ** 10, 2 ** 20) %}{% for less in (1, 2) -%}
+                {{ (2 ** 32 - less) * unit }},
+            {%- endfor %}{% endfor %} -1
+        )
+    )
+{%- endmacro %}
+
+{# A CPU to Slurm may be a core with two threads, and steps outlive their job by some seconds.
+   Beyond that a counter overflowed, or the job ran on CPUs that it did not hold. #}
+{% macro is_impossible_cpu_time(milliseconds, cpu_count, elapsed_seconds) -%}
+    coalesce(
+        {{ milliseconds }} / 2000 / coalesce(nullif({{ cpu_count }}, 0), 1000000)
+        > coalesce({{ elapsed_seconds }}, {{ ten_years_seconds() }}) + {{ clock_skew_seconds() }},
+        false
+    )
+{%- endmacro %}
+
+{% macro is_impossible_energy(joules, elapsed_seconds) -%}
+    coalesce(
+        {{ exceeds_nodes(joules ~ ' / (' ~ elapsed_seconds ~ ' + ' ~ clock_skew_seconds() ~ ')', 'watts') }}
+        or {{ joules }} in ({{ 2 ** 32 - 2 }}, {{ 2 ** 32 - 1 }}),
+        false
+    )
+{%- endmacro %}

@@ -1,0 +1,90 @@
+"""A job counts once, whatever time zones and cluster names its dumps were read under."""
+
+from datetime import UTC, datetime
+
+from joblake.ingest.folders import collect
+from joblake.lake.layout import CONFIG_NAME, Lake
+from joblake.reports.doubts import doubts
+from tests.site import CHECKOUT, dump, job, pick, step
+
+FAULTS = CHECKOUT / "tests/fixtures/faults"
+BERLIN = "Europe/Berlin"
+MIDNIGHT = 1_740_787_200
+
+
+def change_setting(site, old, new):
+    path = site.lake.root / CONFIG_NAME
+    path.write_text(path.read_text().replace(old, new))
+    site.lake = Lake.open(site.lake.root)
+
+
+def test_a_change_of_zone_doubles_no_job_or_step(site, new_site):
+    site.add(FAULTS / "zone-first.txt")
+    change_setting(site, 'timezone = "UTC"', f'timezone = "{BERLIN}"')
+    site.add(FAULTS / "zone-second.txt")
+    right = new_site(timezone=BERLIN).add(FAULTS / "zone-second.txt")
+    assert len(right.jobs()) == 5
+    for query in ("select * exclude (data_warnings) from fct_jobs", "from fct_job_steps"):
+        assert site.values(f"{query} order by all") == right.values(f"{query} order by all")
+    assert site.values("from rpt_unmatched_records") == []
+    assert any("another time zone" in found for found, _ in doubts(site.connection))
+
+
+def test_what_only_the_misread_dump_has_moves_with_its_job(site):
+    waiting = {"State": "PENDING", "Start": "Unknown", "End": "Unknown"}
+    # The clocks go forward in the third job's run.
+    night = job(3, "01:00", "04:00", day="2025-03-30")
+    site.add(dump(job(1), step("1.batch", TotalCPU="30:00.000"), job(2, **waiting), night))
+    site.add(
+        dump(job(1), job(2, "05:00", "06:00", Submit=job(2)["Submit"]), night), timezone=BERLIN
+    )
+    site.add(dump(job(1, Submit=None)), timezone="Asia/Kathmandu")
+    columns = ("job_id", "elapsed_seconds", "used_cpu_seconds")
+    assert sorted(pick(row, *columns) for row in site.jobs()) == [
+        ("1", 3600, 1800),
+        ("2", 3600, None),
+        ("3", 7200, None),
+    ]
+
+
+def test_epoch_seconds_beat_local_times_in_a_wrong_zone(site):
+    site.add(dump(job(1, Submit=MIDNIGHT, Start=MIDNIGHT, End=MIDNIGHT + 3600)))
+    site.add(dump(job(1, "05:30", "06:30"), step("1.batch", "05:30", "06:30")))
+    [attempt] = site.jobs()
+    assert pick(attempt, "started_at", "step_count") == (datetime(2025, 3, 1, tzinfo=UTC), 1)
+
+
+def test_runs_of_one_id_at_round_hours_stay_apart(site):
+    def in_epoch(hour):
+        start = MIDNIGHT + 3600 * hour
+        return job(1, Submit=start, Start=start, End=start + 3600)
+
+    site.add(dump(job(1), job(2, State="REQUEUED")), dump(job(2, "01:00", "02:00")))
+    site.add(dump(in_epoch(1), in_epoch(2)))
+    assert sorted(row["job_id"] for row in site.jobs()) == ["1", "1", "1", "2", "2"]
+
+
+def test_editing_a_sources_cluster_and_zone_renames_its_jobs(new_site, tmp_path):
+    (tmp_path / "a.txt").write_text(dump(job(1), step("1.batch"), job("2_1")))
+    source = f'[[sources]]\npath = "{tmp_path}"\ncluster = "old"\ntimezone = "Asia/Tokyo"\n'
+    site = new_site(settings=source)
+    assert [outcome.rejection for outcome in collect(site.lake)] == [None]
+    change_setting(site, 'cluster = "old"\ntimezone = "Asia/Tokyo"', 'cluster = "new"')
+    assert [outcome.is_duplicate for outcome in collect(site.lake)] == [False]
+    started_at = datetime(2025, 3, 1, tzinfo=UTC)
+    assert [pick(row, "cluster", "job_id", "started_at", "step_count") for row in site.jobs()] == [
+        ("new", "1", started_at, 1),
+        ("new", "2_1", started_at, 0),
+    ]
+
+
+def test_a_dumps_own_cluster_beats_a_given_one_and_other_jobs_stay_apart(site):
+    site.add(dump(job(1, Cluster="birch")))
+    site.add(dump(job(1), job(2), job(3), job(4, NodeList="e1")), cluster="east")
+    others = job(2, "02:00", "03:00"), job(3, User="zed"), job(4, NodeList="w1")
+    site.add(dump(*others), cluster="west")
+    assert site.values("select cluster, count(*) from fct_jobs group by all order by 1") == [
+        ("birch", 1),
+        ("east", 3),
+        ("west", 3),
+    ]
