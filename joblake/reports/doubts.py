@@ -115,9 +115,10 @@ _DOUBTS = (
         "select cluster, count(distinct node_name) as n, min(node_name) as node from fct_job_cards "
         "inner join fct_jobs using (job_key) where has_order_doubt and "
         "ended_at > (select max(ended_at) from fct_jobs) - interval 7 day group by cluster",
-        "{cluster}: nodes on which jobs may have been given each other's GPU figures: {n:,}, such "
-        "as {node}",
-        "Set ConstrainDevices=yes, or put gres.conf in the order that nvidia-smi lists.",
+        "{cluster}: nodes on which CUDA gave jobs other GPUs than Slurm did, so that they are "
+        "unmeasured: {n:,}, such as {node}",
+        "Set ConstrainDevices=yes, or put gres.conf in the order that nvidia-smi lists. Until "
+        "then, set card_order = nvml in the nodes' node.conf.",
     ),
     (
         "select cluster, count(distinct host) as n, min(host) as host from rpt_telemetry_hosts "

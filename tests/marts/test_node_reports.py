@@ -202,7 +202,9 @@ def test_work_after_the_jobs_end_is_not_the_jobs(site):
     assert use(site) == [(0.25, 1, False)]
 
 
-def test_doubt_about_which_card_a_job_used_is_passed_on(site):
+def test_a_card_that_cuda_did_not_give_the_job_is_unmeasured(site):
     site.add(dump(gpu_job()), report(card(process(50), has_order_doubt=True)))
-    assert any("each other's GPU figures" in finding for finding, _ in doubts(site.connection))
+    query = "select gpu_utilization_ratio, unmeasured_reason from fct_job_gpu_utilization"
+    assert site.values(query) == [(None, "unknown_card")]
+    assert any("other GPUs than Slurm did" in finding for finding, _ in doubts(site.connection))
     assert "it may have used others" in "".join(job_report(site.connection, "7", None))

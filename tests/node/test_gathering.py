@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.node.rig import pids, stop, wait_until
+from tests.node.rig import pids, wait_until
 
 JOB = 9_300_001
 
@@ -170,22 +170,6 @@ def test_what_was_gathered_goes_to_its_own_job_and_card(node, sampler):
     end_and_be_seen(node, 2000, 100)
     assert outcome(node) == (list(range(2000, 2100)), False, 0)
     assert [len(card["processes"]) for card in node.reports(JOB + 1)[0]["cards"]] == [100, 1]
-
-
-def test_jobs_that_cuda_gave_each_others_cards_do_not_get_each_others_figures(node, sampler, stepd):
-    node.slurm("Name=gpu File=/dev/nvidia[0-3]", is_confined=False)
-    node.prolog(JOB, "0")
-    node.prolog(JOB + 1, "3")
-    running = sampler()
-    pid = stepd(JOB + 1).program_pid
-    start = end_and_be_seen(node, pid, is_running=True)
-    stop(running)
-    node.driver.plant(0, pid, start=start / 1e6)
-    node.driver.plant(3, 11)
-    node.epilog(JOB, "0")
-    node.epilog(JOB + 1, "3")
-    reasons = [node.card(job)["unmeasured_reason"] for job in (JOB, JOB + 1)]
-    assert reasons == ["shared_card", "unknown_card"]
 
 
 @pytest.mark.parametrize(

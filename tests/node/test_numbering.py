@@ -188,28 +188,24 @@ def test_no_order_is_trusted_once_a_card_has_gone(node, order):
 
 
 @pytest.mark.parametrize(
-    ("is_confined", "has_neighbour", "reason"),
-    [(False, False, "unknown_card"), (False, True, None), (True, False, None)],
+    ("is_confined", "order", "expected"),
+    [
+        (False, None, [("unknown_card", True, [])] * 2),
+        (False, "nvml", [(None, False, [12]), (None, False, [10])]),
+        (True, None, [(None, False, [10]), (None, False, [12])]),
+    ],
 )
-def test_a_job_that_cuda_may_have_sent_elsewhere_is_not_called_idle(
-    node, is_confined, has_neighbour, reason
+def test_jobs_that_cuda_gave_each_others_cards_do_not_get_each_others_figures(
+    node, is_confined, order, expected
 ):
     node.slurm("Name=gpu File=/dev/nvidia[0-3]", is_confined=is_confined)
+    node.configure(card_order=order)
+    node.driver.enumerate((2, 1, 0, 3))
     node.prolog(1, "0")
-    if has_neighbour:
-        node.prolog(2, "2")
-    node.driver.plant(2, 10)  # CUDA's card 0.
+    node.prolog(2, "2")
+    node.driver.plant(0, 10)
+    node.driver.plant(2, 12)
     node.epilog(1, "0")
-    card = node.card(1)
-    assert (card["unmeasured_reason"], card["has_order_doubt"]) == (reason, not is_confined)
-
-
-def test_a_neighbour_that_has_reported_but_not_yet_cleared_raises_no_doubt(node):
-    node.slurm("Name=gpu File=/dev/nvidia[0-3]", is_confined=False)
-    node.prolog(1, "0")
-    node.prolog(2, "3")
-    node.driver.plant(3, 10)  # CUDA's card 0.
-    node.driver.fail("nvmlDeviceClearAccountingPids", 999)
-    node.epilog(2, "3")
-    node.epilog(1, "0")
-    assert (node.driver.pids(3), node.card(1)["unmeasured_reason"]) == ([10], None)
+    node.epilog(2, "2")
+    cards = [node.card(job) for job in (1, 2)]
+    assert [(c["unmeasured_reason"], c["has_order_doubt"], pids(c)) for c in cards] == expected

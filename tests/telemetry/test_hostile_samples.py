@@ -67,7 +67,9 @@ def series(chance, table):
     }
     if not columns:
         return []
-    typed = pa.table({name: pa.array(own, schema.field(name).type) for name, own in columns.items()})
+    typed = pa.table(
+        {name: pa.array(own, schema.field(name).type) for name, own in columns.items()}
+    )
     place = (chance.choice(NODES), chance.choice(("ldms", "telegraf")))
     passed = screen(table, typed, {}).to_pylist()
     rows = [sample(at, *place, **labels, **row) for at, row in zip(seconds, passed, strict=True)]

@@ -9,7 +9,7 @@ import json
 import os
 from typing import Dict, List, NamedTuple, Optional, Tuple
 
-from joblake_collectors.node import driver, log, processes, tenancy
+from joblake_collectors.node import driver, log
 from joblake_collectors.node.driver import MOST_FINISHED, MOST_RUNNING, Buffer, Card, Process
 from joblake_collectors.node.folders import private_folder
 from joblake_collectors.node.ledger import Holding, LedgerFile, Seat
@@ -78,8 +78,8 @@ def remove_reported(state: str) -> None:
 class Gatherer:
     """The sampler's part. It only reads the driver."""
 
-    def __init__(self, state: str, proc_worker: Worker) -> None:
-        self._state, self._proc_worker = state, proc_worker
+    def __init__(self, state: str) -> None:
+        self._state = state
         self._ledger_path = LedgerFile(state).path
         self._ledger_version: object = None
         self._journals: Dict[str, _Journal] = {}  # By the card's UUID.
@@ -95,22 +95,11 @@ class Gatherer:
         for (_, journal), buffer in zip(due, buffers):
             try:
                 if buffer:
-                    self._note_strangers(journal, journal.add(buffer))
+                    journal.add(buffer)
             except (OSError, Failure) as error:
                 if describe(error) != self._last_failure:
                     log.warning(f"cannot gather processes: {describe(error)}")
                 self._last_failure = describe(error)
-
-    def _note_strangers(self, journal: "_Journal", news: List[Process]) -> None:
-        """Where CUDA may give jobs each other's cards, /proc tells whose a running process is."""
-        holding, seat = journal.holding, journal.seat
-        pids = [process[0] for process in news if process[6]]
-        if pids and seat.match and seat.match.has_order_doubt:
-            owners = set(self._proc_worker.call(processes.jobs_of, pids).values())
-            strangers = owners - {holding.job_id}
-            if strangers:
-                with LedgerFile(self._state).editing() as ledger:
-                    tenancy.note_strangers(ledger, holding.key, seat.slurm_index, strangers)
 
     def _follow_ledger(self) -> None:
         version = None
@@ -140,19 +129,16 @@ class _Journal:
         self._size = 0
         self.pids: Optional[List[int]] = None  # As the driver last listed them.
 
-    def add(self, buffer: Buffer) -> List[Process]:
-        """Returns what is new."""
-        news = []
+    def add(self, buffer: Buffer) -> None:
         size = os.path.getsize(self.path) if os.path.exists(self.path) else 0
         if size < _MOST_BYTES_OF_A_JOB // len(self.holding.seats):
             if size != self._size:  # After a restart, or a write that failed.
                 self._known = read(self._state, self.holding, self.seat).processes
                 self._size = size
-            news = self._append(buffer)
+            self._append(buffer)
         self.pids = buffer.pids
-        return news
 
-    def _append(self, buffer: Buffer) -> List[Process]:
+    def _append(self, buffer: Buffer) -> None:
         first, known = round((self.holding.prolog_at or 0) * 1e6), self._known
         own = {process[:2]: process for process in buffer.processes if process[1] >= first}
         news = [p for key, p in own.items() if key not in known or known[key][6] > p[6]]
@@ -169,7 +155,6 @@ class _Journal:
                 file.write(line)
             self._size += len(line)
         self._known = own
-        return news
 
 
 def _path(state: str, holding: Holding, seat: Seat) -> str:

@@ -60,8 +60,6 @@ class Ledger:
         self.node: Optional[str] = None
         self.holdings: List[Holding] = []
         self.vacated_at: Dict[str, float] = {}  # By Slurm's index.
-        # By UUID: the start and end of the last job, whose records may not be cleared yet.
-        self.last_held: Dict[str, List[float]] = {}
         self.seen_on_at: Dict[str, float] = {}  # By UUID: accounting has been on since then.
         self.seen_off_at: Dict[str, float] = {}
 
@@ -77,8 +75,6 @@ class Ledger:
     def end(self, holding: Holding, now: float) -> None:
         holding.ended_at, holding.is_dormant = now, False
         self.vacated_at.update({str(seat.slurm_index): now for seat in holding.seats})
-        span = [holding.prolog_at or 0, now]
-        self.last_held.update({seat.uuid: span for seat in holding.seats if seat.uuid})
         finished = [each for each in self.holdings if each.ended_at or each.is_dormant]
         for oldest in finished[:-_MOST_FINISHED_HOLDINGS]:
             self.holdings.remove(oldest)

@@ -3,9 +3,8 @@
 from typing import List, Optional
 
 from joblake_collectors.node import gathering, log, tenancy
-from joblake_collectors.node.driver import Card
 from joblake_collectors.node.ledger import Holding, Ledger, Seat
-from joblake_collectors.node.report import Entry, began_between, card_entry, job_share
+from joblake_collectors.node.report import Entry, card_entry, job_share
 from joblake_collectors.node.survey import Survey
 
 
@@ -29,7 +28,7 @@ def entries_at_end(survey: Survey, holding: Holding, is_recovered: bool) -> List
             entries[position] = card_entry(seat, "shared_card")
             with survey.ledger.editing() as edited:
                 tenancy.note_strangers(edited, holding.key, seat.slurm_index, strangers)
-        elif holding.is_astray or _seems_astray(survey, ledger, holding, seat, entry):
+        elif holding.is_astray:
             log.warning(f"job {holding.job_id} seems to have run on other cards than Slurm gave it")
             entries[position] = card_entry(seat, "unknown_card")
     return entries
@@ -46,6 +45,8 @@ def _obstacle(survey: Survey, seat: Seat) -> Optional[str]:
         return survey.fault or "no_driver"
     if not seat.match:
         return "unknown_card" if all(each.uuid for each in survey.cards) else "driver_error"
+    if seat.match.has_order_doubt:
+        return "unknown_card"
     if not card or card.is_accounting is None:
         return "driver_error"
     if card.hides_finished:
@@ -75,32 +76,3 @@ def _measured(
     began = holding.prolog_at or seat.vacated_at
     share = job_share(buffer, gathered, began, until, seat.earlier_pids)
     return {**card_entry(seat, None, since), **share}
-
-
-def _seems_astray(
-    survey: Survey, ledger: Ledger, holding: Holding, seat: Seat, entry: Entry
-) -> bool:
-    """Whether the card is idle, while one that CUDA may have given the job instead has done work
-    that no other job accounts for."""
-    if entry["processes"] or not (seat.match and seat.match.has_order_doubt):
-        return False
-    own = {each.uuid for each in holding.seats}
-    indexes = {each.slurm_index for each in holding.seats}
-    twins = [c for c in survey.cards if c.nvml_index in indexes and c.uuid not in own]
-    return any(_has_unclaimed_work(survey, ledger, holding, twin) for twin in twins)
-
-
-def _has_unclaimed_work(survey: Survey, ledger: Ledger, holding: Holding, card: Card) -> bool:
-    buffer = survey.buffer(card) if card.is_accounting else None
-    if buffer is None:
-        return False
-    claims = [
-        (other.prolog_at or 0, other.ended_at or float("inf"))
-        for other in ledger.holdings
-        if any(seat.uuid == card.uuid for seat in other.seats)
-    ]
-    first_held, last_held = ledger.last_held.get(card.uuid or "", (0, 0))
-    claims.append((first_held, last_held))
-    since = holding.prolog_at or min(seat.vacated_at or 0 for seat in holding.seats)
-    starts = (p[1] / 1e6 for p in began_between(buffer.processes, since, holding.ended_at))
-    return any(not any(first <= start <= last for first, last in claims) for start in starts)

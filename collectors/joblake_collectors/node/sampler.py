@@ -120,7 +120,7 @@ class _Sampler:
         self._rotation = _Timer(settings.rotate_seconds, is_due=False)
         self._sending = _Timer(settings.retry_seconds, is_due=True)
         self._cards: List[Card] = []
-        self._gatherer = Gatherer(settings.state, self._job_source.worker)
+        self._gatherer = Gatherer(settings.state)
         self._step_totals = job_usage.StepTotals()
         self._rows: Dict[str, List[Row]] = {kind: [] for kind in COLUMNS}
         self._unsaved: List[Tuple[str, bytes]] = []
@@ -224,7 +224,8 @@ def _holder(ledger: Ledger, card: Card) -> Optional[int]:
     # A neighbour whose prolog could not reach the driver is known only by Slurm's index.
     indexes = {seat.slurm_index for _, seat in seats if seat.uuid == card.uuid}
     holders = [job for job, seat in seats if seat.slurm_index in indexes]
-    is_plain = len(holders) == 1 and not holders[0].is_astray and not card.is_mig
+    is_doubted = any(s.uuid == card.uuid and s.match and s.match.has_order_doubt for _, s in seats)
+    is_plain = len(holders) == 1 and not (holders[0].is_astray or is_doubted or card.is_mig)
     return holders[0].job_id if is_plain else None
 
 

@@ -129,9 +129,7 @@ def _all_at_once(texts: pa.Array) -> Instants | None:
     try:
         if pc.all(pc.match_substring_regex(texts, r"^\d+(\.\d*)?$")).as_py():
             return from_epoch(texts.cast(pa.float64()).to_numpy())
-        return _if_possible(
-            texts.cast(pa.timestamp("ns", "UTC")).cast("int64").to_numpy() // 1000
-        )
+        return _if_possible(texts.cast(pa.timestamp("ns", "UTC")).cast("int64").to_numpy() // 1000)
     except pa.ArrowInvalid:
         return None
 

@@ -55,6 +55,8 @@ compared as (
             and label.first_us < holdings.end_second * 1000000
             and label.last_us >= holdings.start_second * 1000000
         )) > 0, false)
+        -- A label names the card that Slurm gave the job, and CUDA then used another.
+        and not (hosts.scope = 'gpu' and holdings.has_order_doubt is true)
         -- An exporter gives every slice of a card the labels of all the card's jobs.
         and (
             not hosts.is_mig or coalesce(contains(holdings.gpu_type, lower(hosts.mig_profile)), true)

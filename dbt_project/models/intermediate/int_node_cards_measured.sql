@@ -46,6 +46,8 @@ judged as (
             -- Until a dump has its end, the time that its processes had is unknown.
             when attempts.is_unfinished then 'not_ended'
             when cards.unmeasured_reason is not null then cards.unmeasured_reason
+            -- CUDA gave the job another card, so these are probably a neighbour's processes.
+            when cards.has_order_doubt then 'unknown_card'
             when cards.hook = 'prolog' then 'no_epilog'
             when has_unreadable_record and coalesce(totals.measured_process_count, 0) = 0
                 then 'unreadable_records'

@@ -43,14 +43,15 @@ cards as (
     select
         job_key,
         node_name,
-        list_sort(list(struct_pack(gpu_uuid := lower(gpu_uuid), nvml_index, minor_number)))
-            as cards,
+        -- Where the job's work may lie on other cards than these, they prove nothing.
+        case
+            when bool_or(has_order_doubt or unmeasured_reason = 'unknown_card') then null
+            else list_sort(list(struct_pack(gpu_uuid := lower(gpu_uuid), nvml_index, minor_number)))
+        end as cards,
         bool_or(has_order_doubt) as has_order_doubt
     from {{ ref('fct_job_cards') }}
     where gpu_uuid is not null and unmeasured_reason is distinct from 'mig_slice'
     group by all
-    -- Where the collector saw the job's work on other cards than these, they prove nothing.
-    having not bool_or(unmeasured_reason is not distinct from 'unknown_card')
 )
 
 select
@@ -84,7 +85,7 @@ select
         end) as {{ kind }}_count,
     {% endfor %}
     placed.job_key is null as is_spread_assumed,
-    coalesce(attempts.shard_count > 0, false) or cards.cards is not null
+    coalesce(attempts.shard_count > 0, false) or cards.job_key is not null
     or coalesce(placed.gpu_count, attempts.gpu_count, 1) > 0 as may_hold_gpus,
     cards.cards,
     cards.has_order_doubt,

@@ -45,7 +45,7 @@ models:
         description: "How Slurm's number was tied to the card: confined, uuid, setting, gres_conf, whole_node or same_order."
       - name: has_order_doubt
         data_type: boolean
-        description: Nothing confined the job to this card, and CUDA numbers the cards otherwise, so the figures may be a neighbour's.
+        description: Nothing confined the job to this card, and CUDA numbers the cards otherwise, so it is unmeasured.
       - name: has_prolog
         data_type: boolean
         description: The prolog ran, and noted what earlier jobs had left in the card's buffer.
