@@ -65,8 +65,8 @@ def _problems(outcome: Outcome) -> list[str]:
         lines.append(f"{name}: and {len(outcome.warnings) - _SHOWN_WARNINGS:,} more warnings")
     if outcome.other_zone:
         lines.append(
-            f"{name}: the same content was ingested before as {outcome.other_zone} time. If it has "
-            "local times, its jobs now count twice; `joblake doctor` says how to take one back"
+            f"{name}: the same content was ingested before as {outcome.other_zone} time. Its jobs "
+            "count once, and their local times are now read in this zone"
         )
     if outcome.was_read_otherwise:
         lines.append(

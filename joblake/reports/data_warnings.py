@@ -26,15 +26,15 @@ MEANINGS = {
         "Export again with --duplicates and the fields Cluster and Submit, and edit no ids.",
     ),
     "impossible_allocation": Meaning(
-        "an allocation that its nodes cannot have", "that count is left out", _CORRECT
+        "an allocation that no nodes can have", "that count is left out", _CORRECT
     ),
     "impossible_cpu_time": Meaning(
-        "more CPU time than its CPUs can give",
+        "more CPU time than the allocated CPUs can give",
         "that time is left out",
         "Either a counter overflowed, or jobs are not confined: set ConstrainCores=yes.",
     ),
     "impossible_energy": Meaning(
-        "more energy than its nodes can draw", "it is left out", "Check the nodes' energy counters."
+        "more energy than nodes can draw", "it is left out", "Check the nodes' energy counters."
     ),
     "impossible_gpu_gauge": Meaning(
         "a gres/gpuutil or gres/gpumem that cannot be true",
@@ -47,7 +47,7 @@ MEANINGS = {
         "Slurm could not read it on those nodes. Check slurmd's log.",
     ),
     "impossible_time": Meaning(
-        "a time that lies in the future, or contradicts its other times",
+        "a time that lies in the future, or contradicts the other times",
         "that time is left out",
         "Check the clocks of Slurm's controller and of this machine. " + _CORRECT,
     ),
@@ -83,7 +83,7 @@ def findings(marts: duckdb.DuckDBPyConnection) -> Iterator[tuple[str, str]]:
     for row in fetch(marts, query):
         meaning = MEANINGS[row["code"]]
         yield (
-            f"{row['cluster']}: attempts that each have {meaning.subject}: {row['n']:,}, "
+            f"{row['cluster']}: attempts with {meaning.subject}: {row['n']:,}, "
             f"such as {row['job_id']}",
             f"{meaning.remedy} See data_warnings in fct_jobs.",
         )

@@ -208,7 +208,8 @@ def _submission(job: Row) -> str:
 
 
 def _run(job: Row) -> str:
-    parts = [f"{duration(job['elapsed_seconds'])} from {_moment(job['started_at'])}"]
+    length = "for an unknown time" if job["elapsed_seconds"] is None else None
+    parts = [f"{length or duration(job['elapsed_seconds'])} from {_moment(job['started_at'])}"]
     if job["suspended_seconds"]:
         parts.append(f"plus {duration(job['suspended_seconds'])} suspended")
     if job["time_limit_seconds"]:

@@ -91,19 +91,10 @@ def _expired_samples(lake: Lake, commits: list[Commit]) -> Iterator[Finding]:
 
 
 def _read_twice(files: list[FileRecord]) -> Iterator[Finding]:
-    zones: dict[tuple[str, str | None], dict[str, FileRecord]] = defaultdict(dict)
     samples = defaultdict(list)
     for file in (file for file in files if not file.pull):
-        if file.format == "sacct":
-            zones[file.content_sha256, file.options.get("cluster")][file.options["timezone"]] = file
-        elif SAMPLE_TABLES.keys() & file.row_counts and not (file.span and file.span.start):
+        if SAMPLE_TABLES.keys() & file.row_counts and not (file.span and file.span.start):
             samples[file.content_sha256, file.name].append(file)
-    for own in (own for own in zones.values() if len(own) > 1):
-        remedy = " ".join(
-            f"If {z} is wrong, {retraction_advice([f.file_id])}." for z, f in own.items()
-        )
-        name = next(iter(own.values())).name
-        yield "warning", f"{name} was read in several time zones, and may count twice", remedy
     for (_, name), readings in samples.items():
         if readings[1:] and not any("start" in file.options for file in readings):
             remedy = "`joblake upkeep files` shows how. Retract a reading that was wrong."

@@ -44,7 +44,7 @@ def test_a_far_date_does_not_end_another_accounts_allocation(site):
     assert [found[str(n)] for n in range(799, 804)] == [
         (["impossible_time"], None, seconds) for seconds in (HOUR, 0, None, None, 0)
     ]
-    assert "contradicts its other times: 5, such as 799" in findings(site)
+    assert "contradicts the other times: 5, such as 799" in findings(site)
 
 
 def test_of_start_end_and_elapsed_the_two_that_agree_count(site):

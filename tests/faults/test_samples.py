@@ -50,7 +50,9 @@ def lake(request):
 
 
 def of_job(site, mart, job_id):
-    return site.rows(f"select m.* from {mart} m join fct_jobs using (job_key) where job_id={job_id}")
+    return site.rows(
+        f"select m.* from {mart} m join fct_jobs using (job_key) where job_id={job_id}"
+    )
 
 
 def means(site, job_id):
