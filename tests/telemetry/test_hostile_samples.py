@@ -98,7 +98,8 @@ def sound_figures(site):
 @pytest.fixture(scope="module")
 def undisturbed(new_site):
     site = with_a_sound_job(new_site(settings="[network]\ninfiniband_tick_ns = 4\n"))
-    assert len((figures := sound_figures(site))["fct_job_metrics"]) == 3
+    figures = sound_figures(site)
+    assert len(figures["fct_job_metrics"]) == 3
     return figures
 
 
