@@ -16,6 +16,7 @@ _GPU_SOURCES = {
 }
 _UNMEASURED = {
     "no_record": "no sample, epilog record, Jobstats summary or Slurm gauge covers it",
+    "distrusted_samples": "its samples cannot be true, and were left out; see `joblake doctor`",
     "not_ended": "GPU use is recorded when a job ends",
     "no_run_time": "it ran for under a second",
     "mig_slice": "the driver reports no utilization for a MIG slice",

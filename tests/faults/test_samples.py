@@ -8,7 +8,7 @@ import pytest
 
 from joblake.reports.doubts import doubts
 from joblake.reports.job import job_report
-from tests.site import pick
+from tests.site import dump, job, pick
 
 FAULTS = Path(__file__).parents[1] / "fixtures" / "faults"
 # raw/ and rollups/ as commit 52c7699 left them after the ingests of `new`, and of two samples of
@@ -100,3 +100,22 @@ def test_stored_samples_of_2000_and_2099_are_flagged_and_move_nothing(lake, new)
     host = "select first_sampled_at, last_sampled_at, sample_count from rpt_telemetry_hosts"
     assert lake.values(f"{host} where host = 'p1'") == new.values(f"{host} where host = 'p1'")
     assert any("before 2010 or in the future" in text for text, _ in doubts(lake.connection))
+
+
+def test_an_idle_gpu_that_draws_much_power_keeps_its_figure(site):
+    # The model, the minutes of work, and the watts after them.
+    cases = {1: (None, 0, 240), 2: ("NVIDIA H100", 50, 210), 3: ("NVIDIA H100", 0, 385)}
+    for number, (model, busy_minutes, watts) in cases.items():
+        rows = (
+            f"2025/03/01 00:{at:02}:00.000, 0, {90 * (at < busy_minutes)} %, {watts} W\n"
+            for at in range(60)
+        )
+        text = "timestamp, index, utilization.gpu [%], power.draw [W]\n" + "".join(rows)
+        site.add(text, node=f"g{number}", gpu_model=model)
+        site.add(dump(job(number, NodeList=f"g{number}", AllocTRES="cpu=1,gres/gpu=1,node=1")))
+    assert [pick(row, "gpu_utilization_ratio", "unmeasured_reason") for row in site.jobs()] == [
+        (0, None),
+        (pytest.approx(0.75, abs=0.02), None),
+        (None, "distrusted_samples"),
+    ]
+    assert "its samples cannot be true" in " ".join(job_report(site.connection, "3", None))

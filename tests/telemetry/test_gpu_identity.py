@@ -75,9 +75,9 @@ def lake(new_site):
         unnamed("quick", 0.25, (0.8, 0, 0, 0), step=1),
         card(load=0.2, node="staggered", gpu_index=None),
         [sample(at + 0.01, "staggered", power_watts=100) for at in range(0, HOUR, 60)],
-        engine("stuck", 0, 385),
+        engine("stuck", 0, 485),
         engine("half-stuck", 0.9, 385, end=HOUR // 2) + engine("half-stuck", 0, 385, HOUR // 2),
-        engine("rival", 0, 385) + card(load=1, node="rival", producer="nvidia-smi"),
+        engine("rival", 0, 485) + card(load=1, node="rival", producer="nvidia-smi"),
         engine("parked", 0, 90),
         [
             sample(at, "glimpsed", gpu_index=0, gpu_utilization_ratio=n % 2, power_watts=250)
@@ -148,7 +148,7 @@ def test_a_stuck_engine_counter_does_not_stand_in_for_utilization(lake):
     found = {node: use(lake, node, *columns) for node in NODES[9:14]}
     assert found == {
         "stuck": (None, None),
-        "half-stuck": (None, None),
+        "half-stuck": (pytest.approx(0.45, abs=0.01), False),
         "rival": (1, False),
         "parked": (0, True),
         "glimpsed": (0.5, False),

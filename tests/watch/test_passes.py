@@ -205,7 +205,7 @@ def test_slurms_index_alone_cancels_only_where_a_mix_up_is_ruled_out(new_rig):
 
 def test_an_activity_stuck_at_zero_on_a_gpu_that_draws_much_power_brings_no_warning(new_rig):
     rig = new_rig()
-    for job_id, watts in ((1, 385), (2, 70)):
+    for job_id, watts in ((1, 485), (2, 70)):
         rig.start(job_id, lambda _: None)
         readings = {"gpu_index": 0, "gr_engine_active_ratio": 0, "power_watts": watts}
         rows = [sample(at, f"g{job_id}", **readings) for at in range(0, WARNED_AT, MINUTE)]

@@ -1,9 +1,11 @@
 {# Readings of a GPU that cannot be true beside its others. They are judged on `measured`, the
    stored segments, so this costs nothing for each sample and also holds once the samples are gone. #}
 
-{# Scaled. No idle GPU draws this much, though the newest come close to the others' limit. #}
+{# Scaled. No idle GPU draws this much, though the newest idle above the others' limit. A GPU of
+   no known model may be one of those. #}
 {% macro busy_power() -%}
-    if(regexp_matches(coalesce(gpu_model, ''), '(?i)b[1-3]00|mi[23]\d\d'), 400, 200) * 1000000
+    -- A name without a number, such as "AMD Radeon Graphics", gives no model.
+    if(regexp_matches(coalesce(gpu_model, ''), '(?i)b[1-3]00|mi[23]\d\d|^\D*$'), 400, 200) * 1000000
 {%- endmacro %}
 
 {% macro highs_of(counters) -%}
@@ -41,11 +43,13 @@ contradicted as (
     select
         slot_id,
         bool_or(device_name = {{ mixed_name() }}) as is_mixed,
-        {{ often('load_high = 0 and is_working') }} as is_load_stuck,
+        -- A GPU can keep its clocks up after its work, so power proves nothing against a counter that moved.
+        {{ often('load_high = 0 and is_working') }} and max(load_high) = 0 as is_load_stuck,
         -- Small kernels can leave all but the engine's activity rounded to zero.
         {{ often(
-            '(engine_high = 0 and load_mean >= 50000 or activity_high = 0 and (load_mean >= 500000 or is_working))'
-        ) }} as is_profile_stuck,
+            '(engine_high = 0 and load_mean >= 50000 or activity_high = 0 and load_mean >= 500000)'
+        ) }} or {{ often('activity_high = 0 and is_working') }} and max(activity_high) = 0
+            as is_profile_stuck,
         {{ often('bin is null and power_high = 0') }} as is_power_stuck
     from (
         -- A slice repeats the power of its whole card.
@@ -148,3 +152,9 @@ inner join (
 inner join devices on counted.device_id = devices.device_id
 left join claims using (slot_id)
 {% endmacro %}
+
+{# A query for the attempts with samples of utilization or activity that were left out. #}
+{% macro jobs_with_distrusted_load() -%}
+    select warnings.job_key from {{ rolled('warnings') }} as warnings
+    where warnings.reason <> 'power_stuck'
+{%- endmacro %}

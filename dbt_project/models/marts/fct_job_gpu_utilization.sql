@@ -17,6 +17,7 @@ with evidence as (
             when mig_slice_count > 0 then 'mig_slice'
             when is_unfinished then 'not_ended'
             when elapsed_seconds = 0 then 'no_run_time'
+            when job_key in ({{ jobs_with_distrusted_load() }}) then 'distrusted_samples'
             else coalesce(records.unmeasured_reason, 'no_record')
         end as unmeasured_reason
     from {{ ref('int_gpu_evidence_gathered') }}

@@ -30,7 +30,7 @@ models:
         description: If the source is samples, the weakest evidence that tied a card to the attempt, as in fct_job_metrics.
       - name: unmeasured_reason
         data_type: varchar
-        description: no_record, not_ended, no_run_time, mig_slice, shared_card, unreadable_records, contested_records, records_outside_job, or a reason of fct_job_cards.
+        description: no_record, distrusted_samples, not_ended, no_run_time, mig_slice, shared_card, unreadable_records, contested_records, records_outside_job, or a reason of fct_job_cards.
       - name: process_weighted_utilization
         data_type: double
         description: The sum of each process's utilization times its duration, over GPUs times elapsed time. A fraction, not capped.
