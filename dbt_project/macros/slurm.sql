@@ -56,7 +56,9 @@
             'files.observed_at', 'coalesce(fixes.shift_seconds, 0)'
         ) }}) as observed_at,
         fixes.shift_seconds is not null as has_other_timezone,
-        fixes.cluster is not null as has_other_cluster
+        fixes.cluster is not null as has_other_cluster,
+        if(fixes.cluster is null, null, coalesce(seen.cluster, files.fallback_cluster))
+            as former_cluster
     from {{ ref(model) }} as seen
     inner join {{ ref('int_files_placed') }} as files on seen.file_id = files.file_id
     left join {{ ref('int_sightings_relabelled') }} as fixes

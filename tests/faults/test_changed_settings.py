@@ -6,10 +6,17 @@ from joblake.ingest.folders import collect
 from joblake.lake.layout import CONFIG_NAME, Lake
 from joblake.reports.doubts import doubts
 from tests.site import CHECKOUT, dump, job, pick, step
+from tests.telemetry.samples import placed
 
 FAULTS = CHECKOUT / "tests/fixtures/faults"
 BERLIN = "Europe/Berlin"
 MIDNIGHT = 1_740_787_200
+ON_A_GPU = dump(job(1, NodeList="ga", AllocTRES="cpu=1,gres/gpu=1,node=1"))
+HEADER = "timestamp, index, utilization.gpu [%], power.draw [W]\n"
+
+
+def readings(minutes, hour="2025/03/01 00"):
+    return "".join(f"{hour}:{at:02}:00.000, 0, 80 %, 300 W\n" for at in minutes)
 
 
 def change_setting(site, old, new):
@@ -88,3 +95,12 @@ def test_a_dumps_own_cluster_beats_a_given_one_and_other_jobs_stay_apart(site):
         ("east", 3),
         ("west", 3),
     ]
+
+
+def test_a_renamed_job_keeps_its_samples_and_its_placement(site):
+    site.add(ON_A_GPU, placed(1, 0, {"ga": "0"}), cluster="old")
+    site.add(HEADER + readings(range(60)), cluster="old", node="ga")
+    site.add(ON_A_GPU, cluster="new")
+    assert [pick(row, "cluster", "gpu_utilization_ratio") for row in site.jobs()] == [("new", 0.8)]
+    assert site.values("select node_name from fct_job_nodes") == [("ga",)]
+    assert site.values("select node_name from rpt_telemetry_hosts") == [("ga",)]

@@ -9,7 +9,10 @@
 {# Samples without a cluster cannot choose between two that have a node of their name. #}
 {% macro is_on_held_node(samples) -%}
     {{ samples }}.host = holdings.host
-    and coalesce(holdings.cluster in ({{ samples }}.cluster, 'default'), not holdings.has_namesake)
+    and (
+        coalesce(holdings.cluster in ({{ samples }}.cluster, 'default'), not holdings.has_namesake)
+        or list_contains(holdings.former_clusters, {{ samples }}.cluster)
+    )
 {%- endmacro %}
 
 {# The settings on which one table's rollups depend, as one row. #}
@@ -53,7 +56,13 @@ aliases as (
             order by hosts.host <> {{ short_host('holdings.node_name') }}, hosts.host
         ) as common_host
     from (select distinct cluster, host from grouped) as hosts
-    inner join (select distinct cluster, node_name, host, has_namesake from holdings) as holdings
+    inner join (
+        select
+            cluster, node_name, host, has_namesake,
+            flatten(list(distinct former_clusters)) as former_clusters
+        from holdings
+        group by cluster, node_name, host, has_namesake
+    ) as holdings
         on {{ is_on_held_node('hosts') }}
     qualify count(*) over (partition by hosts.cluster, hosts.host) = 1
 ),

@@ -5,6 +5,7 @@ with started as not materialized (
     select
         job_key,
         cluster,
+        former_clusters,
         job_id as shown_id,
         job_id_raw::varchar as raw_id,
         started_at,

@@ -88,6 +88,9 @@ merged as (
     select
         job_key,
         any_value(cluster) as cluster,
+        -- Samples and nodes' reports may have been stored under those names.
+        nullif(list_sort(list_distinct([min(former_cluster), max(former_cluster)])), [])
+            as former_clusters,
         any_value(job_id) as job_id,
         arg_min(job_id_raw, standing + is_raw_id_inferred::bigint * 1000000000) as job_id_raw,
         coalesce(bool_and(is_raw_id_inferred) filter (job_id_raw is not null), false)

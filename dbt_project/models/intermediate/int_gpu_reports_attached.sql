@@ -29,7 +29,10 @@ candidates as (
     from reports
     inner join {{ ref('int_attempt_ids') }} as attempts on reports.job_id = attempts.job_id
     where
-        coalesce(reports.cluster = attempts.cluster, true)
+        (
+            coalesce(reports.cluster = attempts.cluster, true)
+            or list_contains(attempts.former_clusters, reports.cluster)
+        )
         and distance_seconds <= {{ clock_skew_seconds() }} + attempts.clock_doubt_seconds
 ),
 

@@ -10,13 +10,22 @@ known as (
     select
         cluster,
         host,
-        node_name
+        node_name,
+        false as is_former
+    from {{ ref('int_node_holdings') }}
+    union
+    select
+        unnest(former_clusters) as cluster,
+        host,
+        node_name,
+        true as is_former
     from {{ ref('int_node_holdings') }}
     union
     select
         nodes.cluster,
         names.host,
-        nodes.node_name
+        nodes.node_name,
+        false as is_former
     from {{ ref('int_hosts_named') }} as names
     inner join {{ ref('dim_nodes') }} as nodes
         on names.node_name = nodes.node_name and coalesce(names.cluster = nodes.cluster, true)
@@ -31,5 +40,8 @@ select
         as cluster
 from sampled
 left join known
-    on sampled.host = known.host and coalesce(known.cluster in (sampled.cluster, 'default'), true)
+    on
+        sampled.host = known.host
+        and coalesce(known.cluster in (sampled.cluster, 'default'), true)
+        and (not known.is_former or sampled.cluster = known.cluster)
 group by sampled.cluster, sampled.host

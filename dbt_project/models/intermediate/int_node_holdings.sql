@@ -59,6 +59,7 @@ select
     coalesce(hosts.host, {{ short_host('nodes.node_name') }}) as host,
     attempts.job_key,
     attempts.cluster,
+    attempts.former_clusters,
     attempts.job_id,
     attempts.job_id_raw,
     -- The components of a heterogeneous job are not each other's neighbours.

@@ -26,7 +26,10 @@ named as (
         on reports.job_id_raw = attempts.job_id_raw
     where
         attempts.started_at is not null
-        and coalesce(attempts.cluster in (reports.cluster, 'default'), true)
+        and (
+            coalesce(attempts.cluster in (reports.cluster, 'default'), true)
+            or list_contains(attempts.former_clusters, reports.cluster)
+        )
 ),
 
 nodes as (

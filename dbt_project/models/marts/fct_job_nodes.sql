@@ -10,7 +10,10 @@ with last_seen as (
     inner join {{ ref('int_attempts_merged') }} as attempts
         on seen.job_id_raw = attempts.job_id_raw and seen.job_started_at = attempts.stated_start_at
     where
-        coalesce(attempts.cluster in (seen.cluster, 'default'), true)
+        (
+            coalesce(attempts.cluster in (seen.cluster, 'default'), true)
+            or list_contains(attempts.former_clusters, seen.cluster)
+        )
         -- A resized job keeps its Start, and its next record has the time of the change as Submit.
         and (attempts.state is distinct from 'RESIZING' or files.observed_at < attempts.ended_at)
         and (
