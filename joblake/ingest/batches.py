@@ -186,6 +186,7 @@ def _afresh(reading: Reading) -> Reading:
     record = reading.record
     identity = (record.file_id, record.name, record.content_sha256, record.format, record.options)
     unread = FileRecord(*identity, pull=record.pull, span=record.span, path=record.path)
+    unread.supersedes = record.supersedes
     outcome = replace(reading.outcome, warnings=[], bad_records=[])
     return replace(reading, outcome=outcome, record=unread)
 

@@ -41,6 +41,7 @@ class Growth:
     content_sha256: str | None
     has_waiting_line: bool = False
     was_read_otherwise: bool = False
+    superseded_ids: tuple[str, ...] = ()
 
 
 class Predecessor(NamedTuple):
@@ -77,7 +78,11 @@ class Ranges:
         return self._predecessors.get(_ROTATION.sub("", name))
 
     def growth(
-        self, path: Path, is_alike: Callable[[FileRecord], bool], takes_last_line: bool
+        self,
+        path: Path,
+        is_alike: Callable[[FileRecord], bool],
+        is_corrected: Callable[[FileRecord], bool],
+        takes_last_line: bool,
     ) -> Growth:
         lead = _lead(path)
         leads = (_lead_hash(lead, 2**power) for power in range(len(lead).bit_length()))
@@ -94,8 +99,10 @@ class Ranges:
         with _window(path) as window:
             hashes = (_lead_hash(lead, new.end), _tail_hash(window, start, new.end))
         span = Span(start, new.end, new.line_end, *hashes, before.bookmark if before else {})
-        other = None if earlier else _furthest(path, known)
-        return Growth(span, new.sha256, new.size > new.end, bool(other and other.row_counts))
+        superseded = _ids_within(path, new.end, list(filter(is_corrected, known)))
+        other = None if earlier or superseded else _furthest(path, known)
+        was_read = bool(other and other.row_counts)
+        return Growth(span, new.sha256, new.size > new.end, was_read, superseded)
 
 
 def has_plain_lines(path: Path) -> bool:
@@ -159,6 +166,17 @@ def _furthest(path: Path, records: list[FileRecord]) -> FileRecord | None:
             ):
                 furthest, reached = record, span.next_start
     return furthest
+
+
+def _ids_within(path: Path, end: int, records: list[FileRecord]) -> tuple[str, ...]:
+    """Of the ranges that the file has before that offset. A bare header may be another file's."""
+    own = ((r.span, r) for r in records if r.span and r.span.end <= end and not r.is_bare_header)
+    with _window(path) as window:
+        return tuple(
+            record.file_id
+            for span, record in sorted(own, key=lambda pair: pair[0].end)
+            if _tail_hash(window, span.start, span.end) == span.tail_sha256
+        )
 
 
 @contextmanager

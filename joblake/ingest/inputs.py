@@ -4,10 +4,12 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from joblake.ingest import growth
-from joblake.lake.commits import FileRecord, Pull, sha256_of, short_hash
+from joblake.lake.commits import FileRecord, Pull, absolute_path, sha256_of, short_hash
 from joblake_collectors.readers import READERS, detect
 from joblake_collectors.readers.ldms import is_companion
 from joblake_collectors.reading import BadRecord, Reader, ReadOptions, UnreadableFileError
@@ -68,6 +70,37 @@ class Reading:
         names = {*earlier.options, *self.record.options} - self.outcome.input.inherited
         is_alike = all(earlier.options.get(n) == self.record.options.get(n) for n in names)
         return is_alike and (earlier.format, earlier.pull) == (self.record.format, self.record.pull)
+
+    def corrects(self, earlier: FileRecord) -> bool:
+        """Whether it replaces a reading of the same content, in another time zone or cluster."""
+        own, other = self.record.options, earlier.options
+        if self.record.pull or earlier.pull or earlier.format != self.record.format:
+            return False
+        # The marts count such jobs once, and need both readings to rename them in other dumps.
+        if {"slurm_jobs", "slurm_steps"} & earlier.row_counts.keys() or self.repeats(earlier):
+            return False
+        changed = {name for name in {*own, *other} if own.get(name) != other.get(name)}
+        moved = {
+            n for n in changed & {"start", "observed_at"} if _clock(own, n) == _clock(other, n)
+        }
+        if changed - moved - {"timezone", "cluster"}:
+            return False
+        return "cluster" not in changed or not self._may_be_a_twin_of(earlier)
+
+    def _may_be_a_twin_of(self, earlier: FileRecord) -> bool:
+        """Two clusters can each have a file of the same topology, but not of the same events."""
+        if self.reader.gives_samples or "slurm_node_events" in earlier.row_counts:
+            return False
+        path = earlier.path or earlier.name
+        return path != absolute_path(self.outcome.input.path) and os.path.isfile(path)
+
+
+def _clock(options: dict[str, str], name: str) -> datetime | None:
+    """That option's time, as it was given in the reading's zone."""
+    if name not in options:
+        return None
+    local = datetime.fromisoformat(options[name]).astimezone(ZoneInfo(options["timezone"]))
+    return local.replace(tzinfo=None)
 
 
 def files_under(folder: Path) -> Iterator[Path]:
@@ -147,10 +180,11 @@ def _find_growth(reading: Reading, ranges: growth.Ranges) -> None:
         or growth.is_finished(given.path)
         or not (given.is_watched or reading.reader.ends_lines)
     )
-    found = ranges.growth(given.path, reading.repeats, takes_last_line)
+    found = ranges.growth(given.path, reading.repeats, reading.corrects, takes_last_line)
     span, before = found.span, _predecessor(given, ranges)
     if span and not span.start and before and before.format == reading.reader.name:
         span = replace(span, bookmark={"inherited_header": before.header})
     reading.record.span, outcome.content_sha256 = span, found.content_sha256
     outcome.has_waiting_line = found.has_waiting_line
     outcome.was_read_otherwise = found.was_read_otherwise
+    reading.record.supersedes = list(found.superseded_ids)

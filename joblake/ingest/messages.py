@@ -68,6 +68,11 @@ def _problems(outcome: Outcome) -> list[str]:
             f"{name}: the same content was ingested before as {outcome.other_zone} time. Its jobs "
             "count once, and their local times are now read in this zone"
         )
+    if outcome.record and outcome.record.supersedes:
+        lines.append(
+            f"{name}: it was ingested before with another time zone or cluster, and this reading "
+            "replaces that one"
+        )
     if outcome.was_read_otherwise:
         lines.append(
             f"{name}: it was ingested before with other options, and those samples stay. If they "

@@ -39,9 +39,26 @@ def ingest(
     lake: Lake, inputs: Sequence[Input], on_progress: ProgressListener = ignore_progress
 ) -> Iterator[Outcome]:
     """Each input's outcome, once it is final. One bad file does not stop the others."""
+    # It reads files again through this module.
+    from joblake.upkeep import superseding
+
     if inputs and not lake.config.dask:
         gate.warm_up()
     commits = read_commits(lake)
+    if inputs and superseding.superseded_ids(commits):
+        superseding.supersede_unless_busy(lake)
+        commits = read_commits(lake)
+    has_superseded = False
+    for outcome in _outcomes(lake, inputs, commits, on_progress):
+        has_superseded |= bool(outcome.record and outcome.record.supersedes)
+        yield outcome
+    if has_superseded:
+        superseding.supersede_unless_busy(lake)
+
+
+def _outcomes(
+    lake: Lake, inputs: Sequence[Input], commits: list[Commit], on_progress: ProgressListener
+) -> Iterator[Outcome]:
     writer = _Writer(lake, {commit.batch_id for commit in commits})
     expired = cache(partial(expired_days, lake, commits))
     # A pull brings a batch or two at a time, and would start a cluster for each.
@@ -101,9 +118,14 @@ def _is_new(reading: Reading, by_content: dict[tuple[str, str | None], list[File
     if reading.reader.name == "sacct" and not record.pull:
         zones = {file.options["timezone"] for file in earlier} - {options.timezone}
         outcome.other_zone = min(zones, default=None)
+    if not record.span:
+        # One of this same ingest has not been read yet, so nothing says what it holds.
+        record.supersedes = [f.file_id for f in earlier if f.row_counts and reading.corrects(f)]
     # Two scrapes of an idle node can have the same bytes, and differ only in their start.
     if reading.reader.gives_samples and not (record.span or record.pull or options.start):
-        outcome.was_read_otherwise = any(file.row_counts for file in earlier)
+        outcome.was_read_otherwise = any(
+            file.row_counts and file.file_id not in record.supersedes for file in earlier
+        )
     earlier.append(record)
     return True
 

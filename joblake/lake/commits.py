@@ -89,6 +89,8 @@ class FileRecord:
     mended_by: str | None = None
     # Absolute, whereas `name` is as it was given. Pipes, pulls and older records have none.
     path: str | None = None
+    # The ids of the readings of its content under another time zone or cluster, which it replaces.
+    supersedes: list[str] = field(default_factory=list)
 
     @property
     def waiting_count(self) -> int:
@@ -114,7 +116,8 @@ class FileRecord:
 class Retraction:
     """A file that was taken out of its batch, with the files that had held its samples.
 
-    Unless it `is_withheld`, it went only because its samples could not be told from another's.
+    Unless it `is_withheld`, it went only because its samples could not be told from another's, or
+    because a newer reading superseded it.
     """
 
     file: FileRecord

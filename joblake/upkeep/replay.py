@@ -20,8 +20,8 @@ from joblake.lake.rewrite import QUARANTINE, Rewrite, quarantine_entries, rewrit
 from joblake.lake.scrubbing import scrub_staged
 from joblake.upkeep import sample_rows
 from joblake.upkeep.inventory import Entry
+from joblake.upkeep.removal import without_files
 from joblake.upkeep.rereading import NotReplayableError, options_of, read_apart
-from joblake.upkeep.retraction import without_files
 from joblake.warehouse.sample_days import part_name, sample_days
 from joblake_collectors.telemetry.tables import SAMPLE_TABLES
 

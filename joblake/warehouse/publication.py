@@ -23,6 +23,7 @@ from joblake.lake.commits import read_commits, record_names, short_hash
 from joblake.lake.erasures import Erasures
 from joblake.lake.layout import Lake
 from joblake.rules.loading import rules_sha256
+from joblake.upkeep.superseding import supersede
 from joblake.warehouse import job_rows
 from joblake.warehouse.project import build_file, package_fingerprint, project_fingerprint
 from joblake.warehouse.sources import create_rule_macros, create_sources, is_large
@@ -99,6 +100,8 @@ def building(lake: Lake, is_full: bool = True) -> Iterator[Build]:
         (lake.work / _UNPUBLISHED).touch()
         # In this order, a batch that comes between them at worst causes another build.
         inputs, started_at, commits = current_inputs(lake), datetime.now(UTC), read_commits(lake)
+        while supersede(lake, commits):
+            inputs, commits = current_inputs(lake), read_commits(lake)
         with _connect(path) as connection:
             create_sources(connection, lake, commits)
             create_rule_macros(connection, lake)

@@ -1,10 +1,15 @@
 """A job counts once, whatever time zones and cluster names its dumps were read under."""
 
+import shutil
 from datetime import UTC, datetime
 
+import pytest
+
 from joblake.ingest.folders import collect
+from joblake.lake.commits import read_commits
 from joblake.lake.layout import CONFIG_NAME, Lake
 from joblake.reports.doubts import doubts
+from joblake.warehouse.publication import building
 from tests.site import CHECKOUT, dump, job, pick, step
 from tests.telemetry.samples import placed
 
@@ -104,3 +109,61 @@ def test_a_renamed_job_keeps_its_samples_and_its_placement(site):
     assert [pick(row, "cluster", "gpu_utilization_ratio") for row in site.jobs()] == [("new", 0.8)]
     assert site.values("select node_name from fct_job_nodes") == [("ga",)]
     assert site.values("select node_name from rpt_telemetry_hosts") == [("ga",)]
+
+
+SAMPLED = "select cluster, first_sampled_at, sample_count from rpt_telemetry_hosts"
+EVENTS = (
+    "NodeName|TimeStart|TimeEnd|State|Reason|User\n"
+    "ga|2025-03-01T10:00:00|2025-03-01T11:00:00|DOWN|fan|root(0)\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right"),
+    [('timezone = "Asia/Tokyo"', 'timezone = "Etc/UTC"'), ('cluster = "old"', 'cluster = "main"')],
+)
+def test_editing_a_source_replaces_its_samples_and_outages(new_site, tmp_path, wrong, right):
+    site = new_site(settings=f'[[sources]]\npath = "{tmp_path}"\nnode = "ga"\n{wrong}\n')
+    site.add(ON_A_GPU)
+    (tmp_path / "events.txt").write_text(EVENTS)
+    for count in (20, 40):
+        (tmp_path / "smi.csv").write_text(HEADER + readings(range(count)))
+        assert not any(outcome.rejection for outcome in collect(site.lake))
+    (tmp_path / "smi.csv").write_text(HEADER + readings(range(60)))
+    # A setting can also be changed back, and corrected once more.
+    for old, new in ((wrong, right), (right, wrong), (wrong, right)):
+        change_setting(site, f'"ga"\n{old}', f'"ga"\n{new}')
+        assert [bool(outcome.record.supersedes) for outcome in collect(site.lake)] == [True] * 2
+    assert site.values(SAMPLED) == [("main", datetime(2025, 3, 1, tzinfo=UTC), 60)]
+    assert site.values("select cluster, hour(started_at) from fct_node_outages") == [("main", 10)]
+    assert list(collect(site.lake)) == []
+
+
+def test_an_ingest_during_a_build_leaves_the_earlier_reading_to_the_next_build(site):
+    path = site.write(HEADER + readings(range(60)))
+    site.add(path, node="ga", timezone=BERLIN).add(path, node="gb", timezone=BERLIN)
+    with site.lake.build_lock.held():
+        site.add(path, node="ga")
+    with building(site.lake):
+        options = [file.options for commit in read_commits(site.lake) for file in commit.files]
+    assert sorted(pick(own, "node", "timezone") for own in options) == [
+        ("ga", "UTC"),
+        ("gb", BERLIN),
+    ]
+
+
+def test_the_sums_of_an_expired_day_outlive_their_reading(site):
+    path = site.write(HEADER + readings(range(60)) + readings(range(30), "2025/03/12 00"))
+    site.add(ON_A_GPU).add(path, node="ga", cluster=None)
+    site.jobs()
+    shutil.rmtree(site.lake.raw / "gpu_samples" / "2025-03-01")
+    site.add(path, node="ga")
+    assert sum(len(commit.retractions) for commit in read_commits(site.lake)) == 1
+    assert [row["gpu_utilization_ratio"] for row in site.jobs()] == [0.8]
+    assert site.values("select sum(sample_count) from rpt_telemetry_hosts") == [(90,)]
+
+
+def test_two_clusters_may_have_the_same_topology(site):
+    for cluster in ("east", "west"):
+        site.add("SwitchName=s0 Nodes=n[1-2]\n", cluster=cluster)
+    assert [len(commit.files) for commit in read_commits(site.lake)] == [1, 1]
