@@ -234,3 +234,26 @@ def test_rows_of_one_file_that_disagree_are_not_merged_in_silence(site):
         ("4", "ann", HOUR, []),
         ("5", "ann", HOUR, []),
     ]
+
+
+def test_rows_of_one_file_are_windows_only_if_they_abut(site):
+    again = {"Submit": "2025-03-01T00:00:00"}
+    site.add(
+        dump(
+            *(job(1), job(1, "20:00", "21:00", **again)),
+            *(job(2, end="02:00"), job(2, "01:00", "02:00", **again)),
+            *(job(3, Elapsed="01:00:00", **RUNNING), job(3, User="bob", Elapsed="01:00:00", **RUNNING)),
+            *(job(4, Elapsed="00:10:00"), job(4, Elapsed="01:00:00")),
+            *(job(5, Partition="p"), job(5, Partition="q")),
+            *(job(6), job(6, AllocTRES="cpu=1,mem=80G,node=1")),
+            *(job(7), job(7, "01:00", "02:00", **again), job(7)),
+            # One size, rounded and not.
+            *(job(8, AllocTRES=f"cpu=1,mem={size},node=1") for size in ("1.46G", "1500M")),
+        )
+    )
+    query = "select job_id, elapsed_seconds, data_warnings from fct_jobs order by all"
+    assert site.values(query) == [
+        *((job_id, HOUR, ["conflicting_rows"]) for job_id in "11233456"),
+        ("7", 2 * HOUR, []),
+        ("8", HOUR, []),
+    ]

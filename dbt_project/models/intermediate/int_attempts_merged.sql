@@ -70,7 +70,7 @@ ranked as (
         sightings.*,
         standings.standing,
         -- `sacct --truncate` moves Start up to the window, and always gives an End.
-        sightings.clock_doubt_seconds = 0
+        sightings.clock_doubt_seconds = 0 and not sightings.has_conflicting_rows
         and sightings.stated_end_at > sightings.started_at
         and coalesce(not sightings.has_ended or sightings.state = standings.attempt_state, true)
             as could_be_a_window,

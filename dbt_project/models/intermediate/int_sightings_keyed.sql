@@ -184,18 +184,22 @@ keyed as materialized (
 repeated as (
     select
         keyed.job_key,
-        jobs.*
+        jobs.*,
+        jobs.started_at > max(jobs.stated_end_at) over (
+            partition by keyed.job_key, jobs.file_id order by jobs.started_at, jobs.record_number
+            rows between unbounded preceding and 1 preceding
+        ) as follows_a_gap
     from keyed
     inner join {{ ref('int_job_sightings') }} as jobs using (file_id, record_number)
     where hash(keyed.job_key) in (
         select hash(job_key) from keyed
-        where has_ended
         group by hash(job_key), hash(file_id)
         having count(*) > 1
     )
 ),
 
-{% set facts = ['state', 'account', 'node_list', 'cpu_count', 'gpu_count', 'ended_at'] %}
+{% set facts = ['state', 'account', 'node_list', 'cpu_count', 'gpu_count', 'partition_name'] %}
+{% set times = ['started_at', 'ended_at', 'elapsed_seconds'] %}
 conflicts as (
     select
         job_key,
@@ -205,20 +209,30 @@ conflicts as (
         select
             job_key,
             coalesce(min(user_name) <> max(user_name), false) as has_two_users,
-            -- The windows of `sacct --truncate` follow each other too, but agree in all else.
-            coalesce(max(started_at) >= min(ended_at) and max(started_at) > min(started_at), false)
-                as are_in_turn,
-            {% for fact in facts %}
-                coalesce(min({{ fact }}) <> max({{ fact }}), false) as differs_in_{{ fact }},
+            -- The windows of `sacct --truncate` follow each other too, but abut and agree in all else.
+            coalesce(
+                max(started_at) filter (has_ended)
+                >= greatest(min(ended_at), min(started_at) filter (has_ended) + interval 1 second)
+                and count(ended_at) > 0, false
+            ) as are_in_turn,
+            {% for name, columns in [('facts', facts), ('times', times)] %}
+                coalesce(false {% for fact in columns %}
+                    or min({{ fact }}) filter (has_ended) <> max({{ fact }}) filter (has_ended)
+                {% endfor %}, false) as differs_in_{{ name }},
             {% endfor %}
-            are_in_turn and (differs_in_state or differs_in_node_list) as has_two_runs
+            coalesce(
+                max(memory_bytes - memory_resolution_bytes) filter (has_ended)
+                - min(memory_bytes::hugeint + memory_resolution_bytes) filter (has_ended) > 0, false
+            ) as differs_in_memory,
+            are_in_turn and (differs_in_facts or differs_in_memory or bool_or(follows_a_gap) is true)
+                as has_two_runs
         from repeated
-        where has_ended and not has_open_end
+        where not has_open_end
         group by job_key, file_id
     ) as by_file
     where
-        has_two_users or has_two_runs or differs_in_ended_at and not are_in_turn
-        {% for fact in facts[:-1] %} or differs_in_{{ fact }}{% endfor %}
+        has_two_users or has_two_runs or differs_in_facts or differs_in_memory
+        or differs_in_times and not are_in_turn
     group by job_key
 ),
 
