@@ -257,3 +257,26 @@ def test_rows_of_one_file_are_windows_only_if_they_abut(site):
         ("7", 2 * HOUR, []),
         ("8", HOUR, []),
     ]
+
+
+def test_steps_that_share_nodes_do_not_cover_the_others(site):
+    def ran(number, nodes, count, cpu="30:00.000"):
+        return step(number, NodeList=nodes, NNodes=count, TotalCPU=cpu)
+
+    three = {"AllocTRES": "cpu=3,node=3", "NodeList": "m[1-3]"}
+    site.add(
+        dump(
+            *(job(1, **three), ran("1.batch", "m1", 1), ran("1.0", "m[1-2]", 2)),
+            *(job(2, **three), ran("2.batch", "", 1), ran("2.0", "", 2)),
+            # The dump lacks the step that did the work.
+            *(job(3, TotalCPU="02:00:00", **three), ran("3.batch", "m1", 1, "00:00.385")),
+            job(4, End="2025-03-01T00:00:10"),
+            step("4.extern", End="2025-03-01T00:00:10", TotalCPU="00:00.001"),
+        )
+    )
+    assert by_id(site, "used_cpu_seconds", "data_warnings") == {
+        "1": (None, ["work_outside_steps"]),
+        "2": (None, ["work_outside_steps"]),
+        "3": (2 * HOUR, []),
+        "4": (0.001, []),
+    }

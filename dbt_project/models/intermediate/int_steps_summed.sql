@@ -52,6 +52,8 @@ peaks as (
 node_sets as (
     select
         job_key,
+        max(node_list) as node_list,
+        max(job_node_count) as job_node_count,
         max(coalesce(node_count, if(step_id in ('batch', 'interactive'), 1, job_node_count)))
             as node_count
     from steps
@@ -60,12 +62,28 @@ node_sets as (
     having coalesce(sum(elapsed_seconds) >= 0.01 * max(job_seconds), true)
 ),
 
+-- Steps may share nodes. Their lists are written out only where the counts leave the answer open.
+open_sets as (
+    select * from node_sets
+    window of_job as (partition by job_key)
+    qualify
+        max(node_count) over of_job < job_node_count
+        and sum(node_count) over of_job >= job_node_count
+),
+
+nodes as (
+    {{ nodes_of_lists('open_sets') }}
+),
+
 seen_nodes as (
     select
-        job_key,
-        sum(node_count) as node_count
+        node_sets.job_key,
+        greatest(max(node_sets.node_count), count(distinct nodes.node_name)) as node_count
     from node_sets
-    group by job_key
+    left join open_sets
+        on node_sets.job_key = open_sets.job_key and node_sets.node_list = open_sets.node_list
+    left join nodes on open_sets.node_list = nodes.node_list
+    group by node_sets.job_key
 ),
 
 sums as (
@@ -76,6 +94,8 @@ sums as (
         sum(used_cpu_milliseconds) as used_cpu_milliseconds,
         max(job_node_count) as job_node_count,
         coalesce(bool_or(is_working), false) as has_working_step,
+        -- Such a job failed before it could start any work.
+        not has_working_step and coalesce(max(job_seconds) < 60, false) as is_false_start,
         coalesce(bool_or(has_impossible_memory), false) as has_impossible_memory,
         coalesce(bool_or(has_impossible_gauge), false) as has_impossible_gauge,
         -- A step's energy is that of its whole nodes, so one that spans the job has the job's.
@@ -108,13 +128,14 @@ totals as (
         if(
             sums.job_node_count > 1, coalesce(seen_nodes.node_count, 0),
             sums.has_working_step::integer
-        ) < coalesce(nullif(sums.job_node_count, 0), 1) as has_unseen_nodes
+        ) < coalesce(nullif(sums.job_node_count, 0), 1) and not sums.is_false_start
+            as has_unseen_nodes
     from sums
     left join seen_nodes on sums.job_key = seen_nodes.job_key
 )
 
 select
-    totals.* exclude (lacks_task_count, has_working_step, job_node_count) replace (
+    totals.* exclude (lacks_task_count, has_working_step, is_false_start, job_node_count) replace (
         -- The steps that are left would pass for the whole.
         {% for figure in [
             'busy_gpu_seconds', 'seconds', 'card_memory_bytes', 'total_memory_bytes'

@@ -51,7 +51,11 @@ measured as (
         -- Steps report only as they end, and a resized job's steps span two records.
         not attempts.is_unfinished and steps.has_unfinished_step is not true
         and not lineages.is_resized as has_all_steps,
-        has_all_steps and steps.has_unseen_nodes as has_work_outside_steps,
+        -- Slurm's own sum of the steps is far more than those that the dumps have.
+        has_all_steps and coalesce(
+            attempts.cpu_milliseconds / 2 - steps.used_cpu_milliseconds > 30000, false
+        ) as lacks_steps,
+        has_all_steps and steps.has_unseen_nodes and not lacks_steps as has_work_outside_steps,
         has_all_steps and steps.has_unseen_nodes is not true as is_use_known,
         case when is_use_known then steps.max_task_memory_bytes end as max_task_memory_bytes,
         coalesce(jobstats.node_count >= attempts.node_count, true) as has_all_nodes,
@@ -59,8 +63,10 @@ measured as (
             ('slurm', 'greatest(attempts.cpu_milliseconds, steps.used_cpu_milliseconds)'),
             ('jobstats', 'jobstats.used_cpu_milliseconds'),
         ] %}
-            if({{ 'is_use_known' if loop.first else 'has_all_nodes' }}, {{ stated }}, null)
-                as stated_{{ source }}_milliseconds,
+            if(
+                {{ 'is_use_known or lacks_steps' if loop.first else 'has_all_nodes' }},
+                {{ stated }}, null
+            ) as stated_{{ source }}_milliseconds,
             {{ is_impossible_cpu_time(
                 'stated_' ~ source ~ '_milliseconds', 'attempts.cpu_count',
                 'attempts.elapsed_seconds'
