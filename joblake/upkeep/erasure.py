@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from joblake.errors import JoblakeError
-from joblake.exports.files import is_export_folder
+from joblake.exports.files import is_export_folder, remove_export
 from joblake.ingest.folders import folder_sources
 from joblake.lake import durable, rejections
 from joblake.lake.action_log import ActionLog
@@ -66,6 +66,8 @@ class Erased:
     site_files: list[Path]
     foreign_logs: list[Path]
     staying: dict[str, Counter[str]]
+    # In the folders of exports, but not written by joblake.
+    beside_exports: list[Path]
 
 
 def find_mentions(lake: Lake, names: Sequence[str], is_everywhere: bool = False) -> Mentions:
@@ -98,9 +100,10 @@ def erase(lake: Lake, names: Sequence[str], is_everywhere: bool = False) -> Eras
         publication.withdraw(lake)
         # This waits for any export that still reads the marts.
         sweep(lake, is_thorough=True)
-        _remove_copies(lake)
+        beside_exports = _remove_copies(lake)
         # One deletion that a power cut undid would be one too many.
-        for folder in {lake.root, lake.work, lake.root / "exports", *_data_folders(lake)}:
+        kept = {path.parent for path in beside_exports}
+        for folder in {lake.root, lake.work, lake.root / "exports", *kept, *_data_folders(lake)}:
             durable.sync(folder)
         [person] = own.people
         with lake.commit_lock.held():
@@ -112,7 +115,7 @@ def erase(lake: Lake, names: Sequence[str], is_everywhere: bool = False) -> Eras
     unreadable: list[Path] = []
     skipped = [*foreign_logs, *(source.path for source in folder_sources(lake))]
     naming = leftovers.naming(site_files(lake, skipped, unreadable.append), lake.root, own)
-    return Erased(person.alias, [*naming, *unreadable], foreign_logs, staying)
+    return Erased(person.alias, [*naming, *unreadable], foreign_logs, staying, beside_exports)
 
 
 def staying_lines(staying: dict[str, Counter[str]]) -> Iterator[str]:
@@ -132,6 +135,8 @@ def left_to_do(lake: Lake, done: Erased) -> Iterator[str]:
     yield from staying_lines(done.staying)
     for path in done.site_files:
         yield f"{path} has one of the names, or cannot be searched. Edit it or delete it."
+    for path in done.beside_exports:
+        yield f"{path} is not part of an export, so it stays. Delete it if it has a name."
     for folder in done.foreign_logs:
         yield f"{folder} belongs to another account, which rewrites it at its next pass."
     yield "The original files, in inbox/, in sources' folders and elsewhere, and the live sources."
@@ -223,7 +228,8 @@ def _scrub_logs(lake: Lake) -> list[Path]:
     return foreign
 
 
-def _remove_copies(lake: Lake) -> None:
+def _remove_copies(lake: Lake) -> list[Path]:
+    """Gives what someone else has put in the folders of exports."""
     for name in _DERIVED:
         with suppress(FileNotFoundError):
             shutil.rmtree(lake.work / name)
@@ -234,7 +240,8 @@ def _remove_copies(lake: Lake) -> None:
                 if is_export_folder(str(path.readlink())):
                     path.unlink()
             elif is_export_folder(path.name):
-                shutil.rmtree(path)
+                remove_export(path)
+        return sorted(path for path in exports.glob("*/*") if is_export_folder(path.parent.name))
 
 
 def _data_folders(lake: Lake) -> Iterator[Path]:
