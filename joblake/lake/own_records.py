@@ -41,7 +41,9 @@ class OwnRecords:
         """Gives whether it is theirs. `conclude` follows the last one."""
         person, second = self.person, record.get("second")
         has_login = person.is_login(record.get("user_name") or "")
-        if has_login and "user_id" in record and self._is_later(record):
+        # Where their uid is known, a row without one does not show that the login has passed on.
+        can_tell = "user_id" in record and (record["user_id"] is not None or not person.user_ids)
+        if has_login and can_tell and self._is_later(record):
             person.is_reused = True
         is_own = self.is_own(record)
         if is_own and second and second > person.erased_second and not person.is_finished:

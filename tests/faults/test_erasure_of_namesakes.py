@@ -192,3 +192,10 @@ def test_an_older_erasure_keeps_its_accounts_whole_and_spares_other_people(lake,
         ("li-wei", "li-wei", "Li-ion-anode"),
         ("bob", "X_lab", "x"),
     }
+
+
+def test_a_later_dump_without_uids_does_not_bring_the_login_back(lake, tmp_path):
+    add(lake, tmp_path, {"old.txt": jobs_of_ann(1, "2025-03-01", 1001)})
+    erase(lake, ["ann"])
+    add(lake, tmp_path, {"later.txt": jobs_of_ann(2, LATER, None)})
+    assert values(lake, "slurm_jobs", "user_name", "work_dir") == {("X", "/home/X")}

@@ -125,7 +125,7 @@ READ_FIELDS = (
 
 EXPORT_COMMAND = (
     "SLURM_TIME_FORMAT=%s sacct --allusers --duplicates --parsable2 --noconvert "
-    "--starttime=now-30days --format=JobID,JobIDRaw,Cluster,User,Account,Partition,QOS,State,"
+    "--starttime=now-30days --format=JobID,JobIDRaw,Cluster,User,UID,Account,Partition,QOS,State,"
     "Reason,ExitCode,JobName,Submit,Eligible,Start,End,Elapsed,Suspended,Timelimit,NNodes,NCPUS,"
     "NTasks,NodeList,ReqTRES,AllocTRES,TotalCPU,MaxRSS,TRESUsageInTot,TRESUsageInMax,"
     "ConsumedEnergyRaw,AdminComment"
