@@ -7,7 +7,7 @@ from joblake.reports.job import job_report
 from tests.site import CHECKOUT, dump, job, pick, step
 
 FAULTS = CHECKOUT / "tests/fixtures/faults"
-HOUR, DAY = 3600, 86_400
+HOUR, DAY, MIDNIGHT = 3600, 86_400, 1_740_787_200
 RUNNING = {"State": "RUNNING", "End": "Unknown"}
 
 
@@ -280,3 +280,16 @@ def test_steps_that_share_nodes_do_not_cover_the_others(site):
         "3": (2 * HOUR, []),
         "4": (0.001, []),
     }
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "is_plainly_whole"),
+    [("Cluster", "birch", True), ("JobID", "5001", False), ("Submit", MIDNIGHT, True), ("Start", "2025-03-01T00:00:00", True)],
+)
+def test_a_cut_in_the_key_adds_no_job(site, field, value, is_plainly_whole):
+    rows = [job(5000, Cluster="birch"), job(5001, Cluster="birch") | {field: value}]
+    text = dump(*({name: row[name] for name in sorted(row, key=field.__eq__)} for row in rows))
+    outcomes = site.offer(*(text[: -1 - lost] for lost in range(len(str(value)) + 1)))
+    assert [o.record.quarantined_count for o in outcomes] == [not is_plainly_whole] + [1] * len(str(value))
+    found = site.add(text).values("select cluster, job_id from fct_jobs order by all")
+    assert found == [("birch", "5000"), ("birch", "5001")]

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from joblake_collectors.prefetch import prefetched
 from joblake_collectors.reading import BadRecord, Chunk, Reader, ReadOptions, UnreadableFileError
-from joblake_collectors.sacct.cells import Layout
+from joblake_collectors.sacct.cells import Layout, cell_values
 from joblake_collectors.sacct.conversion import typed_chunk
 from joblake_collectors.sacct.fields import EXPORT_COMMAND, READ_FIELDS, refusal_for
 from joblake_collectors.sacct.headers import (
@@ -31,6 +31,10 @@ _OPEN_END = (
     "the last line has no line end. If the file was cut, so was its last value, and a whole "
     "dump of that job will replace it"
 )
+
+_KEY_FIELDS = ("JobID", "JobIDRaw", "Cluster", "Submit", "Start")
+_WHOLE_ID = re.compile(r".+(?:\.batch|\.extern|\.interactive|\])")
+_WHOLE_TIME = re.compile(r".+:\d\d:\d\d(?:Z|[+-]\d\d:?\d\d)?|\d{10}|Unknown|None")
 
 Part = tuple[pa.Table, list[BadRecord]]  # cells, and the lines that are no record
 Header = tuple[int, Layout, int]  # the index of its line, its layout, the lines that it takes
@@ -61,9 +65,12 @@ def _split(source: Source, options: ReadOptions) -> Iterator[Part | Chunk]:
         headers = _headers(lines)
         end = len(lines) if block is None else dump.safe_end(lines, headers)
         parts = list(dump.read(lines.slice(0, end), headers if end else []))
-        if block is None and unfinished and dump.could_be_cut_unseen() and parts:
+        if block is None and unfinished and (field := dump.last_read_field()) and parts:
             if not isinstance(last := parts[-1], Chunk):
-                parts[-1] = _with_last_record_marked(*last)
+                parts[-1] = last = _with_last_record_marked(*last)
+                # Padding or a closing quote follows a value that is whole.
+                if field in _KEY_FIELDS and not unfinished[0].endswith((b" ", b'"', b"\r")):
+                    parts[-1] = _without_cut_key(*last, field, options)
             parts.append(Chunk(notes=[_OPEN_END]))
         yield from parts
         held = lines.slice(end)
@@ -76,6 +83,36 @@ def _with_last_record_marked(cells: pa.Table, bad_records: list[BadRecord]) -> P
     numbers = cells["line_number"].to_numpy()
     last = max([numbers.max(), *(bad.line_number for bad in bad_records)])
     return cells.append_column("may_be_cut", pa.array(numbers == last)), bad_records
+
+
+def _without_cut_key(
+    cells: pa.Table, bad_records: list[BadRecord], field: str, options: ReadOptions
+) -> Part:
+    """With a part of its key missing, the last record would be a job of its own."""
+    if not len(cells) or not (is_last := cells["may_be_cut"].to_numpy()).any():
+        return cells, bad_records
+    last, others = np.flatnonzero(is_last), np.flatnonzero(~is_last)
+    record = {name: cell_values(cells, name, last)[0].as_py() for name in cells.column_names}
+    seen = cell_values(cells, field, others).unique().to_pylist() if len(others) else []
+    if _is_whole(record, field, {*seen, options.cluster or ""} if field == "Cluster" else {*seen}):
+        return cells, bad_records
+    reason = (
+        f'the last line has no line end, so its {field} "{record[field]}" may be cut. If it is '
+        "whole, end the line and ingest the file again"
+    )
+    bad = BadRecord(record["line_number"], reason, record["record_text"])
+    return cells.filter(~is_last), [*bad_records, bad]
+
+
+def _is_whole(record: dict[str, str], field: str, others: set[str]) -> bool:
+    value = record[field]
+    if field == "Cluster":
+        return [other for other in others if other.startswith(value)] == [value]
+    if field in ("Submit", "Start"):
+        # Where other times go on after their seconds, this one has lost its offset.
+        is_short = ":" in value and any(len(other) > len(value) for other in others)
+        return bool(_WHOLE_TIME.fullmatch(value)) and not is_short
+    return bool(_WHOLE_ID.fullmatch(value)) or record.get("JobID") == record.get("JobIDRaw")
 
 
 def _headers(lines: pa.Array) -> list[Header]:
@@ -132,8 +169,10 @@ class _Dump:
         yield from parts  # Only lines that stand above any header are left.
         self._line_number += len(lines)
 
-    def could_be_cut_unseen(self) -> bool:
-        return self._layout is not None and self._layout.fields[-1] in READ_FIELDS
+    def last_read_field(self) -> str | None:
+        """The last column, if it is read, since a cut there leaves a record that looks whole."""
+        last = self._layout.fields[-1] if self._layout else None
+        return last if last in READ_FIELDS else None
 
     def finish(self) -> None:
         if not self._has_usable_layout:
