@@ -293,3 +293,12 @@ def test_a_cut_in_the_key_adds_no_job(site, field, value, is_plainly_whole):
     assert [o.record.quarantined_count for o in outcomes] == [not is_plainly_whole] + [1] * len(str(value))
     found = site.add(text).values("select cluster, job_id from fct_jobs order by all")
     assert found == [("birch", "5000"), ("birch", "5001")]
+
+
+@pytest.mark.parametrize(("first", "granted"), [(900, [900, 500]), (100, [100, 5000])])
+def test_an_unended_sheet_is_cut_only_if_its_earlier_rows_are_unchanged(site, first, granted):
+    sheet = "Account,Start,End,GPU-hours\na,2026-01-01,2026-12-31,{}\nb,2026-01-01,2026-12-31,{}"
+    site.add(site.write(sheet.format(100, "5000\n"), "sheet.csv"))
+    site.add(site.write(sheet.format(first, 500), "sheet.csv"))
+    rows = site.rows("from dim_allocations order by account")
+    assert [row["gpu_hours"] for row in rows] == granted

@@ -4,7 +4,13 @@
 
 -- One row per file of allocations, numbered from the oldest.
 with sightings as (
-    select * from {{ source('raw', 'allocations') }}
+    select
+        *,
+        bit_xor(hash(record_number, {{ (texts + figures) | join(', ') }})) over (
+            partition by file_id order by record_number
+            range between unbounded preceding and 1 preceding
+        ) as earlier_rows_hash
+    from {{ source('raw', 'allocations') }}
 ),
 
 files as (
@@ -37,6 +43,7 @@ cut_files as (
     where
         cut.is_unended and not contents.is_unended
         and whole_file.seen_at <= cut_file.seen_at
+        and whole.earlier_rows_hash is not distinct from cut.earlier_rows_hash
         {% for name in texts %}
             and starts_with(coalesce(whole.{{ name }}, ''), coalesce(cut.{{ name }}, ''))
         {% endfor %}
