@@ -51,3 +51,12 @@
         false
     )
 {%- endmacro %}
+
+{# An unconfined job can use far more than it was given, but not that and 4 TiB on each node. #}
+{% macro dwarfs_allocation(bytes, allocated_bytes, node_count) -%}
+    coalesce(
+        {{ bytes }} / 100 > nullif({{ allocated_bytes }}, 0)
+        and {{ bytes }} / {{ 2 ** 42 }} > coalesce(nullif({{ node_count }}, 0), 1),
+        false
+    )
+{%- endmacro %}

@@ -42,7 +42,7 @@ MEANINGS = {
         "Slurm could not read the driver on those nodes. Check slurmd's log.",
     ),
     "impossible_memory": Meaning(
-        "more memory in use than any node has",
+        "more memory in use than its nodes can have",
         "its peak is left out",
         "Slurm could not read it on those nodes. Check slurmd's log.",
     ),

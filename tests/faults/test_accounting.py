@@ -302,3 +302,25 @@ def test_an_unended_sheet_is_cut_only_if_its_earlier_rows_are_unchanged(site, fi
     site.add(site.write(sheet.format(first, 500), "sheet.csv"))
     rows = site.rows("from dim_allocations order by account")
     assert [row["gpu_hours"] for row in rows] == granted
+
+
+def test_memory_that_cannot_be_true_is_neither_shown_nor_clamped(site):
+    gpu = {"AllocTRES": "cpu=4,gres/gpu=1,mem=8G,node=1", "NTasks": 1}
+    site.add(
+        dump(
+            *(job(1, **gpu), step("1.batch", MaxRSS="20T", **gpu)),
+            *(job(2, AllocTRES="", ReqMem="8G", NNodes=1), step("2.batch", MaxRSS="20T")),
+            # Nothing confined this one.
+            *(job(3, **gpu), step("3.batch", MaxRSS="1T", **gpu)),
+            job(4, **gpu),
+            step("4.batch", TRESUsageInTot="gres/gpuutil=50,gres/gpumem=9000G", **gpu),
+        )
+    )
+    assert by_id(site, "memory_efficiency_ratio", "max_gpu_memory_bytes", "data_warnings") == {
+        "1": (None, None, ["impossible_memory"]),
+        "2": (None, None, ["impossible_memory"]),
+        "3": (1, None, []),
+        "4": (None, None, []),
+    }
+    assert site.values("select max(gauge_gpu_memory_bytes) from fct_job_steps") == [(None,)]
+    assert "cannot be true was left out" in " ".join(job_report(site.connection, "4", None))

@@ -10,6 +10,7 @@ with started as not materialized (
         job_id_raw::varchar as raw_id,
         started_at,
         ended_at,
+        allocated_memory_bytes,
         clock_doubt_seconds
     from {{ ref('int_attempts_merged') }}
     where started_at is not null

@@ -46,7 +46,8 @@ owners as (
         sightings.job_id,
         sightings.started_at,
         arg_min(attempts.job_key, {{ nearness }}) as job_key,
-        arg_min(attempts.shown_id, {{ nearness }}) as shown_id
+        arg_min(attempts.shown_id, {{ nearness }}) as shown_id,
+        arg_min_null(attempts.allocated_memory_bytes, {{ nearness }}) as job_memory_bytes
     from sightings
     inner join attempts
         on sightings.cluster = attempts.cluster and sightings.job_id = attempts.job_id
@@ -61,6 +62,7 @@ owned as (
         sightings.*,
         owners.job_key,
         owners.shown_id,
+        owners.job_memory_bytes,
         if(owners.job_key is null, sightings.job_id, null) as unmatched_job_id
     from sightings
     left join owners
@@ -80,6 +82,7 @@ merged as (
         step_id,
         min(started_at) as started_at,
         max(started_at) as latest_start_at,
+        max(job_memory_bytes) as job_memory_bytes,
         coalesce(
             max(state) filter (has_ended), case when not bool_or(has_ended) then max(state) end
         ) as state,
@@ -142,6 +145,8 @@ judged as (
         *,
         coalesce(
             {{ is_impossible_memory('max_task_memory_bytes', 1) }}
+            or {{ dwarfs_allocation('max_task_memory_bytes', 'job_memory_bytes', 1) }}
+            or {{ dwarfs_allocation('peak_memory_bytes', 'job_memory_bytes', 'node_count') }}
             or {{ is_impossible_memory('peak_memory_bytes') }}, false
         ) as has_impossible_memory,
         coalesce(

@@ -57,8 +57,9 @@ chosen as (
         greatest(
             samples.gpu_memory_ratio, coalesce(jobstats.gpu_memory_ratio, records.gpu_memory_ratio)
         ) as seen_memory_ratio,
-        seen_memory_ratio is null and {{ overfills('max_gpu_memory_bytes', 'card_memory_bytes') }}
-            as overfills_card
+        {{ overfills(
+            'max_gpu_memory_bytes', 'if(seen_memory_ratio is null, card_memory_bytes, null)'
+        ) }} as overfills_card
     from evidence
 )
 
@@ -71,7 +72,7 @@ select
     unmeasured_reason,
     records.process_weighted_utilization,
     records.counted_process_count as process_count,
-    max_gpu_memory_bytes,
+    if(overfills_card, null, max_gpu_memory_bytes) as max_gpu_memory_bytes,
     case
         when not overfills_card
             then coalesce(

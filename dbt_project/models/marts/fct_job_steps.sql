@@ -23,7 +23,10 @@ select
     disk_write_bytes,
     energy_joules,
     gpu_gauge_percent / 100 as gauge_busy_gpu_count,
-    total_gpu_memory_bytes as gauge_gpu_memory_bytes,
+    if(
+        {{ overfills('total_gpu_memory_bytes / nullif(gpu_count, 0)', 'null') }},
+        null, total_gpu_memory_bytes
+    ) as gauge_gpu_memory_bytes,
     submit_line
 from {{ ref('int_steps_merged') }}
 where job_key is not null

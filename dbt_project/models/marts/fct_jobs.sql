@@ -57,7 +57,13 @@ measured as (
         ) as lacks_steps,
         has_all_steps and steps.has_unseen_nodes and not lacks_steps as has_work_outside_steps,
         has_all_steps and steps.has_unseen_nodes is not true as is_use_known,
-        case when is_use_known then steps.max_task_memory_bytes end as max_task_memory_bytes,
+        -- The steps were judged by AllocTRES, which a dump with only ReqMem lacks.
+        {{ dwarfs_allocation(
+            'greatest(steps.peak_memory_bytes, steps.max_task_memory_bytes)',
+            'attempts.memory_bytes', 'attempts.node_count'
+        ) }} as is_slurm_memory_impossible,
+        is_use_known and not is_slurm_memory_impossible as is_memory_known,
+        case when is_memory_known then steps.max_task_memory_bytes end as max_task_memory_bytes,
         coalesce(jobstats.node_count >= attempts.node_count, true) as has_all_nodes,
         {% for source, stated in [
             ('slurm', 'greatest(attempts.cpu_milliseconds, steps.used_cpu_milliseconds)'),
@@ -78,19 +84,22 @@ measured as (
         / 1000 as used_cpu_seconds,
         -- Jobstats counts what processes hold; Slurm's figure can include the page cache.
         {{ is_impossible_memory('jobstats.peak_memory_bytes', 'attempts.node_count') }}
-            as is_jobstats_memory_impossible,
+        or {{ dwarfs_allocation(
+            'jobstats.peak_memory_bytes', 'attempts.memory_bytes', 'attempts.node_count'
+        ) }} as is_jobstats_memory_impossible,
         if(
             has_all_nodes and not is_jobstats_memory_impossible,
             nullif(jobstats.peak_memory_bytes, 0), null
         ) as jobstats_memory_bytes,
-        coalesce(jobstats_memory_bytes, if(is_use_known, steps.peak_memory_bytes, null))
+        coalesce(jobstats_memory_bytes, if(is_memory_known, steps.peak_memory_bytes, null))
             as peak_memory_bytes,
         attempts.cpu_count * attempts.elapsed_seconds as allocated_cpu_seconds,
         ceil(attempts.cpu_count / attempts.threads_per_core)::bigint as core_count,
         coalesce(attempts.energy_joules, if(has_all_steps, steps.energy_joules, null))
             as energy_joules,
         is_slurm_time_impossible or is_jobstats_time_impossible as has_impossible_cpu_time,
-        steps.has_impossible_memory or is_jobstats_memory_impossible as has_impossible_memory,
+        steps.has_impossible_memory or is_slurm_memory_impossible
+        or is_jobstats_memory_impossible as has_impossible_memory,
         steps.has_impossible_gauge as has_impossible_gpu_gauge
     from attempts
     inner join lineages on attempts.job_key = lineages.job_key
