@@ -324,3 +324,10 @@ def test_memory_that_cannot_be_true_is_neither_shown_nor_clamped(site):
     }
     assert site.values("select max(gauge_gpu_memory_bytes) from fct_job_steps") == [(None,)]
     assert "cannot be true was left out" in " ".join(job_report(site.connection, "4", None))
+
+
+def test_step_ten_saved_by_a_spreadsheet_stays_apart_from_step_one(site):
+    windows = step("1.2", "00:10", "00:20"), step("1.2", "00:20", "00:30")
+    site.add(dump(job(1), step("1.1", end="00:10"), *windows, step("1.1", "00:30", "01:00")))
+    query = "select step_id, elapsed_seconds from fct_job_steps order by all"
+    assert site.values(query) == [("1", 600), ("10", 1800), ("2", 1200)]

@@ -57,14 +57,47 @@ owners as (
     group by all
 ),
 
+-- A spreadsheet saves step 1.10 as 1.1, so one file has two runs of that step.
+repeated as materialized (
+    select
+        sightings.file_id,
+        sightings.record_number,
+        sightings.step_id,
+        sightings.started_at,
+        sightings.ended_at,
+        owners.job_key
+    from sightings
+    inner join owners using (cluster, job_id, started_at)
+    where hash(sightings.file_id, sightings.job_id, sightings.step_id) in (
+        select hash(seen.file_id, seen.job_id, seen.step_id) from sightings as seen
+        where regexp_matches(seen.step_id, '^[1-9]\d*$')
+        group by all
+        having min(seen.started_at) < max(seen.started_at)
+    )
+),
+
+restored as (
+    select
+        later.file_id,
+        later.record_number,
+        later.step_id || repeat('0', count(distinct earlier.started_at)) as step_id
+    from repeated as later
+    inner join repeated as earlier using (file_id, job_key, step_id)
+    where earlier.started_at < later.started_at and earlier.ended_at <> later.ended_at
+    group by later.file_id, later.record_number, later.step_id
+    -- The windows of `sacct --truncate` abut.
+    having not bool_or(earlier.ended_at = later.started_at)
+),
+
 owned as (
     select
-        sightings.*,
+        sightings.* replace (coalesce(restored.step_id, sightings.step_id) as step_id),
         owners.job_key,
         owners.shown_id,
         owners.job_memory_bytes,
         if(owners.job_key is null, sightings.job_id, null) as unmatched_job_id
     from sightings
+    left join restored using (file_id, record_number)
     left join owners
         on
             sightings.cluster = owners.cluster
