@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 
+from joblake.config import commented_config
 from joblake.lake.erasures import Erasures
+from joblake.lake.layout import CONFIG_NAME
 from joblake.lake.names import words_of
 from joblake_collectors.reading import UnreadableFileError
 from joblake_collectors.streams import Source
@@ -38,12 +40,14 @@ def _may_have_a_name(path: Path, erasures: Erasures) -> bool:
             head = file.read(12)
         if any(mark in head for mark in _PACKED_MARKS):
             return True
+        # The examples that `joblake init` writes name nobody.
+        examples = commented_config("UTC", None).splitlines() if path.name == CONFIG_NAME else []
         text = ""
         for block in Source(path).blocks() if head else ():
             # A block can end inside a name.
             text = text[-_LONGEST_NAME:] + block.decode(errors="replace")
             if any(map(erasures.begins_a_name, set(words_of(text)))) and any(
-                erasures.text(line) != line for line in text.splitlines()
+                erasures.text(line) != line for line in text.splitlines() if line not in examples
             ):
                 return True
     except (UnreadableFileError, OSError):

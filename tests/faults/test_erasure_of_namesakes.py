@@ -9,9 +9,11 @@ import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
+from joblake.exports.files import MANIFEST_NAME
 from joblake.lake.action_log import WATCH, ActionLog
 from joblake.lake.commits import read_commits
 from joblake.lake.erasures import erasures_path
+from joblake.lake.layout import CONFIG_NAME, Lake
 from joblake.upkeep.erasure import erase
 from joblake_cli.main import app
 from tests.site import dump, in_process, job, step
@@ -199,3 +201,24 @@ def test_a_later_dump_without_uids_does_not_bring_the_login_back(lake, tmp_path)
     erase(lake, ["ann"])
     add(lake, tmp_path, {"later.txt": jobs_of_ann(2, LATER, None)})
     assert values(lake, "slurm_jobs", "user_name", "work_dir") == {("X", "/home/X")}
+
+
+def test_a_file_beside_an_export_stays_and_is_listed(lake):
+    (folder := lake.root / "exports/20250301T000000.000000Z").mkdir(parents=True)
+    (folder.parent / "latest").symlink_to(folder.name)
+    tables = {"fct_jobs": {"files": {"csv": {"name": "fct_jobs.csv"}}}}
+    manifest = {"joblake_version": "1", "has_pseudonyms": False, "tables": tables}
+    (folder / MANIFEST_NAME).write_text(json.dumps(manifest))
+    for name in ("fct_jobs.csv", "notes.txt"):
+        (folder.parent / "latest" / name).write_text("ann")
+    said = in_process("upkeep", "erase", "ann", "--yes", lake=lake)
+    assert [path.name for path in folder.iterdir()] == ["notes.txt"]
+    assert f"{folder / 'notes.txt'} is not part of an export" in said
+
+
+def test_the_examples_in_fresh_settings_name_nobody(tmp_path):
+    lake = Lake.create(tmp_path / "lake", "UTC")
+    assert erase(lake, ["ann"]).site_files == []
+    with (lake.root / CONFIG_NAME).open("a") as settings:
+        settings.write('[portal]\nstaff_logins = ["ann"]\n')
+    assert erase(lake, ["ann"]).site_files == [lake.root / CONFIG_NAME]
