@@ -76,7 +76,7 @@ def retract(
 ) -> None:
     """Take files back out of the lake, so that they can be ingested again in the right way."""
     from joblake.lake.commits import read_commits
-    from joblake.upkeep import retraction
+    from joblake.upkeep import removal, retraction
     from joblake.upkeep.inventory import chosen, entries
 
     opened = open_lake(context, lake)
@@ -84,7 +84,7 @@ def retract(
         commits = read_commits(opened)
         listed = entries(commits)
         file_ids = {one.file.file_id for name in which for one in chosen(listed, name)}
-        plan = retraction.plan_retraction(opened, commits, file_ids)
+        plan = removal.plan_retraction(opened, commits, file_ids)
     _show_files("These files go:", plan.files)
     _show_files(
         "The samples of these cannot be told from theirs. If they go too, a run collects those "

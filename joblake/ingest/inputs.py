@@ -92,7 +92,7 @@ class Reading:
         if self.reader.gives_samples or "slurm_node_events" in earlier.row_counts:
             return False
         path = earlier.path or earlier.name
-        return path != absolute_path(self.outcome.input.path) and os.path.isfile(path)
+        return path != absolute_path(self.outcome.input.path) and Path(path).is_file()
 
 
 def _clock(options: dict[str, str], name: str) -> datetime | None:

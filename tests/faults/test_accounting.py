@@ -242,7 +242,10 @@ def test_rows_of_one_file_are_windows_only_if_they_abut(site):
         dump(
             *(job(1), job(1, "20:00", "21:00", **again)),
             *(job(2, end="02:00"), job(2, "01:00", "02:00", **again)),
-            *(job(3, Elapsed="01:00:00", **RUNNING), job(3, User="bob", Elapsed="01:00:00", **RUNNING)),
+            *(
+                job(3, Elapsed="01:00:00", **RUNNING),
+                job(3, User="bob", Elapsed="01:00:00", **RUNNING),
+            ),
             *(job(4, Elapsed="00:10:00"), job(4, Elapsed="01:00:00")),
             *(job(5, Partition="p"), job(5, Partition="q")),
             *(job(6), job(6, AllocTRES="cpu=1,mem=80G,node=1")),
@@ -284,13 +287,20 @@ def test_steps_that_share_nodes_do_not_cover_the_others(site):
 
 @pytest.mark.parametrize(
     ("field", "value", "is_plainly_whole"),
-    [("Cluster", "birch", True), ("JobID", "5001", False), ("Submit", MIDNIGHT, True), ("Start", "2025-03-01T00:00:00", True)],
+    [
+        ("Cluster", "birch", True),
+        ("JobID", "5001", False),
+        ("Submit", MIDNIGHT, True),
+        ("Start", "2025-03-01T00:00:00", True),
+    ],
 )
 def test_a_cut_in_the_key_adds_no_job(site, field, value, is_plainly_whole):
     rows = [job(5000, Cluster="birch"), job(5001, Cluster="birch") | {field: value}]
     text = dump(*({name: row[name] for name in sorted(row, key=field.__eq__)} for row in rows))
     outcomes = site.offer(*(text[: -1 - lost] for lost in range(len(str(value)) + 1)))
-    assert [o.record.quarantined_count for o in outcomes] == [not is_plainly_whole] + [1] * len(str(value))
+    assert [o.record.quarantined_count for o in outcomes] == [not is_plainly_whole] + [1] * len(
+        str(value)
+    )
     found = site.add(text).values("select cluster, job_id from fct_jobs order by all")
     assert found == [("birch", "5000"), ("birch", "5001")]
 

@@ -103,7 +103,7 @@ def test_a_dumps_own_cluster_beats_a_given_one_and_other_jobs_stay_apart(site):
 
 
 def test_a_renamed_job_keeps_its_samples_and_its_placement(site):
-    site.add(ON_A_GPU, placed(1, 0, {"ga": "0"}), cluster="old")
+    site.add(ON_A_GPU, placed(1, 0, [("ga", [0], [0])]), cluster="old")
     site.add(HEADER + readings(range(60)), cluster="old", node="ga")
     site.add(ON_A_GPU, cluster="new")
     assert [pick(row, "cluster", "gpu_utilization_ratio") for row in site.jobs()] == [("new", 0.8)]

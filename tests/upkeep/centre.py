@@ -17,7 +17,8 @@ from joblake.lake.commits import read_commits
 from joblake.lake.layout import CONFIG_NAME, Lake
 from joblake.lake.rewrite import QUARANTINE, quarantine_entries, stored_parts
 from joblake.upkeep.inventory import chosen, entries
-from joblake.upkeep.retraction import plan_retraction, retract
+from joblake.upkeep.removal import plan_retraction
+from joblake.upkeep.retraction import retract
 from joblake.warehouse import publication
 from joblake.warehouse.project import build_file
 from joblake.warehouse.query import open_marts

@@ -209,7 +209,7 @@ conflicts as (
         select
             job_key,
             coalesce(min(user_name) <> max(user_name), false) as has_two_users,
-            -- The windows of `sacct --truncate` follow each other too, but abut and agree in all else.
+            -- The windows of `sacct --truncate` follow each other too, but abut and agree.
             coalesce(
                 max(started_at) filter (has_ended)
                 >= greatest(min(ended_at), min(started_at) filter (has_ended) + interval 1 second)
@@ -224,7 +224,8 @@ conflicts as (
                 max(memory_bytes - memory_resolution_bytes) filter (has_ended)
                 - min(memory_bytes::hugeint + memory_resolution_bytes) filter (has_ended) > 0, false
             ) as differs_in_memory,
-            are_in_turn and (differs_in_facts or differs_in_memory or bool_or(follows_a_gap) is true)
+            are_in_turn
+            and (differs_in_facts or differs_in_memory or coalesce(bool_or(follows_a_gap), false))
                 as has_two_runs
         from repeated
         where not has_open_end

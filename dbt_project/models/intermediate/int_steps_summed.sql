@@ -128,8 +128,8 @@ totals as (
         if(
             sums.job_node_count > 1, coalesce(seen_nodes.node_count, 0),
             sums.has_working_step::integer
-        ) < coalesce(nullif(sums.job_node_count, 0), 1) and not sums.is_false_start
-            as has_unseen_nodes
+        ) < coalesce(nullif(sums.job_node_count, 0), 1)
+        and not sums.is_false_start as has_unseen_nodes
     from sums
     left join seen_nodes on sums.job_key = seen_nodes.job_key
 )
