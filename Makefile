@@ -33,7 +33,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/sqlfluff lint --processes 2 dbt_project/models collectors
+	$(BIN)/sqlfluff lint --processes 2 dbt_project/models collectors joblake/rollups/sql
 	$(BIN)/lint-imports
 
 format: $(INSTALLED)

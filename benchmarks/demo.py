@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.measuring import JOBLAKE, at_most, show_table, timed
 from joblake.lake.layout import Lake
-from joblake.warehouse.query import open_marts
+from joblake.lake.query import open_marts
 
 
 def main() -> None:

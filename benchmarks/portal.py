@@ -23,7 +23,7 @@ import requests
 from benchmarks.measuring import JOBLAKE, at_most, show, show_table, timed
 from benchmarks.repeated_marts import repeat
 from joblake.lake.layout import CONFIG_NAME, Lake
-from joblake.warehouse.query import Row, fetch, open_marts
+from joblake.lake.query import Row, fetch, open_marts
 
 _ROUNDS = 20
 _FLOOR = "floor"

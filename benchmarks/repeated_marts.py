@@ -4,8 +4,8 @@ from pathlib import Path
 
 import duckdb
 
-from joblake.warehouse import job_rows
-from joblake.warehouse.query import fetch
+from joblake.lake import job_rows
+from joblake.lake.query import fetch
 
 _CENTRES = 8
 _QUARTER_DAYS = 91

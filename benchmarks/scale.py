@@ -4,6 +4,7 @@ Run it from the checkout as `python -m benchmarks.scale jobs` or `... samples`.
 """
 
 import argparse
+import random
 import re
 import shutil
 import sys
@@ -21,7 +22,7 @@ from joblake.demo.files import FIELDS
 from joblake.demo.sacct_rows import dump_lines
 from joblake.demo.workload import make_jobs
 from joblake.lake.layout import Lake
-from joblake.warehouse.query import open_marts
+from joblake.lake.query import open_marts
 
 _DAYS = 91
 _USER_SETS = 16
@@ -40,16 +41,25 @@ class Dumps:
         heading, *rows = dump_lines(jobs, FIELDS, 2**31, str)
         text = re.sub(r"(?m)^(\d[^|]*)\|", rf"{_NUMBER}\1|{_NUMBER}", "".join(rows))
         text = re.sub(r'("serial": "|\|b[gc](?=[\d[]))', rf"\1{_NUMBER}", text)
-        self._text = heading + re.sub(r"user(?=\d)", f"user{_USERS}", text)
+        text = re.sub(r"user(?=\d)", f"user{_USERS}", text)
+        # Each job's row, with those of its steps.
+        self._heading, self._jobs = heading, re.split(rf"(?m)^(?={_NUMBER}[^.|]*\|)", text)[1:]
         self.job_count = len(jobs)
         self.gpu_seconds = sum(len(job.cards) * job.elapsed for job in jobs)
 
-    def write(self, folder: Path, copies: range) -> Path:
+    def write(self, folder: Path, copies: range, is_shuffled: bool) -> Path:
+        """A file for each copy. Shuffled, each file has jobs of all copies, in no order."""
         folder.mkdir()
-        for copy in copies:
-            text = self._text.replace(_NUMBER, str(100 + copy))
-            with pa.output_stream(folder / f"{copy}.txt.zst", compression="zstd") as file:
-                file.write(text.replace(_USERS, f"{copy % _USER_SETS:02}").encode())
+        generator = random.Random(1)
+        shifts = [generator.randrange(len(copies)) * is_shuffled for _ in self._jobs]
+        for number in range(len(copies)):
+            own = (copies[(number + shift) % len(copies)] for shift in shifts)
+            jobs = [
+                text.replace(_NUMBER, str(100 + copy)).replace(_USERS, f"{copy % _USER_SETS:02}")
+                for text, copy in zip(self._jobs, own, strict=True)
+            ]
+            with pa.output_stream(folder / f"{number}.txt.zst", compression="zstd") as file:
+                file.write("".join([self._heading, *jobs]).encode())
         return folder
 
 

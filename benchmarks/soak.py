@@ -25,9 +25,9 @@ from pathlib import Path
 from typing import Any
 
 from joblake.lake.layout import Lake
-from joblake.upkeep.compaction import compact
-from joblake.upkeep.erasure import erase
-from joblake.upkeep.retention import expire
+from joblake.maintenance.compaction import compact
+from joblake.maintenance.erasure import erase
+from joblake.maintenance.retention import expire
 from tests.upkeep import centre, ordeals
 
 Change = Callable[[Lake], object]

@@ -20,7 +20,7 @@ from benchmarks.measuring import JOBLAKE, Timing, at_most, in_all, show, show_ta
 from benchmarks.synthetic_fabric import topology, write_slingshot_day
 from benchmarks.synthetic_telemetry import GPUS_PER_NODE, node_name, write_dcgm_day
 from joblake.lake.layout import CONFIG_NAME, Lake
-from joblake.warehouse.query import open_marts
+from joblake.lake.query import open_marts
 
 FIRST_SECOND = int(datetime(2025, 3, 1, tzinfo=UTC).timestamp())
 DAY = 86_400

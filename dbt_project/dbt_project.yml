@@ -9,20 +9,33 @@ flags:
 # The limits come from a table, so that changing them needs no new parse.
 on-run-start: >-
   {% if flags.WHICH in ('build', 'run') %}
-  set variable limits = (select lake from settings.lake);
+  set variable limits = (select limits from settings.limits);
   set memory_limit = getvariable('limits').memory_limit;
   set max_temp_directory_size = getvariable('limits').temporary_disk_limit;
   {% endif %}
 
+# joblake reads three keys of a model's `meta`, which docs/architecture.md explains:
+# `stage`, `needs` and `is_lookup`.
 models:
   joblake:
+    +incremental_strategy: replace_scope
+    +meta: { stage: diagnosis }
     staging:
       +materialized: view
       +schema: staging
+      +meta: { stage: identity }
     intermediate:
       +materialized: table
       +schema: intermediate
+      identity:
+        +meta: { stage: identity }
+      hardware:
+        +meta: { stage: identity }
+      jobs:
+        +meta: { stage: accounting }
     marts:
       +materialized: table
+      +database: marts
+      +on_schema_change: fail
       +contract:
         enforced: true

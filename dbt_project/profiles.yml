@@ -4,7 +4,11 @@ joblake:
   outputs:
     lake:
       type: duckdb
-      path: "{{ env_var('JOBLAKE_BUILD_FILE') }}"
+      path: "{{ env_var('JOBLAKE_WORK') }}/build.duckdb"
+      # Only this file is published.
+      attach:
+        - path: "{{ env_var('JOBLAKE_WORK') }}/marts.duckdb"
+          alias: marts
       threads: 3
       # Unlike `settings`, these are not set again for each model and test.
       config_options:
@@ -14,3 +18,5 @@ joblake:
         checkpoint_threshold: 1GiB
       settings:
         TimeZone: UTC
+        # Up to this many keys of a join reach the scan as a list, by which it passes over files.
+        dynamic_or_filter_threshold: 500

@@ -9,9 +9,9 @@ from typing import Any
 
 import typer
 
-from joblake.warehouse.publication import marts
+from joblake.build.graph import marts
 from joblake_cli.main import app
-from joblake_collectors.limits import every_limit
+from joblake_collectors.core.limits import every_limit
 from joblake_dagster.dbt_process import DbtProcess
 
 REFERENCE = Path(__file__).parent / "reference"

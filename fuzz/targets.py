@@ -9,17 +9,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from joblake.config import load_config
+from joblake.config.catalogue import load_catalogue
+from joblake.config.loading import load_config
+from joblake.config.overrides import load_overrides
 from joblake.errors import JoblakeError
 from joblake.notifications.addresses import ADDRESSES_NAME, read_addresses
 from joblake.rules.loading import load_rules
-from joblake.workflows.catalogue import load_catalogue
-from joblake.workflows.overrides import load_overrides
-from joblake_collectors.errors import ReaderFaultError
-from joblake_collectors.readers import READERS, detect
-from joblake_collectors.reading import Chunk, ReadOptions, UnreadableFileError
-from joblake_collectors.streams import BLOCK_BYTES, Source
-from joblake_collectors.tables import RAW_TABLES, RECORD_TABLES, from_rows, with_record_text
+from joblake_collectors.core.errors import ReaderFaultError
+from joblake_collectors.core.reading import Chunk, ReadOptions, UnreadableFileError
+from joblake_collectors.core.registry import READERS, detect
+from joblake_collectors.core.streams import BLOCK_BYTES, Source
+from joblake_collectors.core.tables import RAW_TABLES, RECORD_TABLES, from_rows, with_record_text
 from joblake_collectors.telemetry.mapping import MappingError, load_mapping
 
 SAMPLE_FOLDER = Path(__file__).parents[1] / "tests" / "fixtures" / "samples"

@@ -1,1 +1,1 @@
-"""The joblake library: the lake, ingest, the warehouse and reports."""
+"""The joblake library: the lake, ingest, the build and reports."""

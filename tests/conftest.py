@@ -4,10 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from joblake.lake.layout import Lake
-from joblake.warehouse.publication import building
-from joblake_dagster.dbt_process import NO_TELEMETRY, DbtProcess
+from joblake.config.dbt_project import project_fingerprint
+from joblake.lake.durable import write_text
+from joblake.lake.locks import Lock
+from joblake_dagster.dbt_process import NO_TELEMETRY
 from tests.site import Site
+from tests.upkeep.centre import compiled_manifest
 
 os.environ.update(NO_TELEMETRY)
 os.environ.pop("JOBLAKE_HOME", None)
@@ -38,12 +40,16 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def manifest(tmp_path_factory):
-    """dbt's manifest, with each model's and test's SQL compiled."""
-    lake = Lake.create(tmp_path_factory.mktemp("compiled"), "UTC")
-    with building(lake), DbtProcess(lake.work) as dbt:
-        list(dbt.run(["compile"]))
-        return json.loads((dbt.last_run / "manifest.json").read_text())
+def manifest(request, tmp_path_factory):
+    """dbt's manifest, with all SQL compiled. It is kept until the dbt project changes."""
+    folder = request.config.cache.mkdir("manifests")
+    path = folder / f"{project_fingerprint()}.json"
+    with Lock(folder / "lock", patience_seconds=600).held():
+        if not path.exists():
+            for outdated in folder.glob("*.json"):
+                outdated.unlink()
+            write_text(path, json.dumps(compiled_manifest(tmp_path_factory.mktemp("compiled"))))
+    return json.loads(path.read_text())
 
 
 @pytest.fixture(scope="session")

@@ -1,27 +1,27 @@
 """A lake for tests, whose marts are built in a second by running dbt's compiled SQL directly."""
 
-import graphlib
 import itertools
 import re
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import duckdb
 from typer.testing import CliRunner
 
+from joblake.build.compiled import save_compiled
+from joblake.build.graph import Graph, marts
+from joblake.build.rollup_sources import ROLLUP_PARENTS, create_rollup_sources
+from joblake.build.simulation_sources import SIMULATION_PARENTS, create_simulation_sources
+from joblake.build.sources import create_sources, create_whole_scope
 from joblake.ingest.inputs import Input
 from joblake.ingest.pipeline import ingest
 from joblake.lake.commits import read_commits
 from joblake.lake.layout import CONFIG_NAME, Lake
+from joblake.lake.query import fetch
 from joblake.rules.loading import RULES_NAME
-from joblake.warehouse.compiled import save_compiled
-from joblake.warehouse.publication import marts
-from joblake.warehouse.query import fetch
-from joblake.warehouse.sources import create_rule_macros, create_sources
 from joblake_cli.main import app
-from joblake_collectors.reading import ReadOptions
+from joblake_collectors.core.reading import ReadOptions
 
 CHECKOUT = Path(__file__).parents[1]
 JOBLAKE = Path(sys.executable).with_name("joblake")
@@ -29,7 +29,9 @@ GIB = 2**30
 
 # Their tests check that totals are conserved, which is worth doing on every case.
 _ALWAYS_BUILT = ("fct_job_days", "fct_job_gpu_utilization")
-_RULES = "source.joblake.settings.rules"
+_SEARCH_PATH = "marts.main," + ",".join(
+    f"build.{schema}" for schema in "main main_staging main_intermediate raw settings".split()
+)
 _RULES_MARTS = """fct_jobs fct_job_shapes fct_job_measures fct_job_windows fct_job_inferences
     dim_inferences rpt_wasted_hours fct_job_gpu_utilization""".split()
 
@@ -74,7 +76,7 @@ def step(step_id, start="00:00", end="01:00", **fields):
 
 class Site:
     def __init__(self, folder, manifest, timezone="UTC", cluster="main", settings=""):
-        self.folder, self._manifest = folder, manifest
+        self.folder, self._manifest, self.graph = folder, manifest, graph_of(manifest)
         root = Lake.create(folder / "lake", timezone, cluster).root
         with (root / CONFIG_NAME).open("a") as config:
             config.write(settings)
@@ -104,7 +106,7 @@ class Site:
     @property
     def connection(self):
         """With every model. A query alone builds only those that it needs."""
-        return self._built_for({node["name"] for node in self._manifest["nodes"].values()})
+        return self._built_for(self.graph.models)
 
     def rows(self, query):
         return fetch(self._built_for_query(query), query)
@@ -134,7 +136,7 @@ class Site:
         return self
 
     def save_compiled(self):
-        save_compiled(self.lake, self._manifest, lambda model: model["compiled_code"])
+        save_compiled(self.lake, self.graph, lambda model: model["compiled_code"])
 
     def publish(self, *names):
         """Those marts, and the ones that the rules read and write."""
@@ -157,54 +159,69 @@ class Site:
     def _built_for(self, names):
         """With those models, what they need, and the tests of all that passed."""
         if self._connection is None:
-            self._connection, self._done = duckdb.connect(config={"threads": 1}), set()
-            self._connection.execute("attach ':memory:' as build; use build; set TimeZone = 'UTC'")
-            create_sources(self._connection, self.lake, read_commits(self.lake))
+            self._connection, self._done = self._with_sources(), set()
+        for name in (name for name in self.graph.models if name in names):
+            self._make(name)
         nodes = self._manifest["nodes"]
-        needs = {
-            key: {need for need in node["depends_on"]["nodes"] if need in nodes}
-            for key, node in nodes.items()
-        }
-        order = list(graphlib.TopologicalSorter(needs).static_order())
-        wanted = {key for key in order if key.startswith("model.") and nodes[key]["name"] in names}
-        for key in reversed(order):
-            wanted |= needs[key] if key in wanted else set()
-        for key in (key for key in order if key in wanted - self._done):
-            if _RULES in nodes[key]["depends_on"]["nodes"] and _RULES not in self._done:
-                create_rule_macros(self._connection, self.lake)
-                self._done.add(_RULES)
-            _run_model(self._connection, nodes[key], nodes)
-            self._done.add(key)
-        tests = [key for key in order if key.startswith("test.") and key not in self._done]
-        due = [key for key in tests if needs[key] <= self._done]
+        due = [
+            key
+            for key in nodes.keys() - self._done
+            if key.startswith("test.")
+            and all(nodes[need]["name"] in self._done for need in nodes[key]["depends_on"]["nodes"])
+        ]
         assert self.failing_dbt_tests(due) == []
         self._done.update(due)
         return self._connection
+
+    def _with_sources(self):
+        connection = duckdb.connect(config={"threads": 1})
+        connection.execute("attach ':memory:' as build; attach ':memory:' as marts; use build")
+        connection.execute("create schema main_staging; create schema main_intermediate")
+        create_sources(connection, self.lake, read_commits(self.lake))
+        create_whole_scope(connection)
+        connection.execute(f"set TimeZone = 'UTC'; set search_path = '{_SEARCH_PATH}'")
+        return connection
+
+    def _make(self, name):
+        """A model, or the step that makes a source."""
+        name = name.partition(".")[0]
+        if name in self._done:
+            return
+        self._done.add(name)
+        connection, graph = self._connection, self.graph
+        steps = {"rollups": ROLLUP_PARENTS, "simulations": SIMULATION_PARENTS}
+        if name == "simulations" and not self.lake.config.scenarios:
+            steps[name] = ()
+        for parent in graph.models[name].parents if name in graph.models else steps.get(name, ()):
+            self._make(parent)
+        if name in graph.models:
+            run_model(connection, graph, name)
+        elif name in steps:
+            connection.execute("use build")
+            if name == "rollups":
+                create_rollup_sources(connection, self.lake, graph)
+            else:
+                create_simulation_sources(connection, self.lake)
+            connection.execute(f"set search_path = '{_SEARCH_PATH}'")
 
     def _built_for_query(self, query):
         return self._built_for({*_ALWAYS_BUILT, *re.findall(r"\w+", query)})
 
 
-def _run_model(connection, model, nodes):
-    connection.execute(f"create schema if not exists {model['schema']}")
-    if model["language"] == "python":
-        _run_python_model(connection, model, nodes)
-    else:
-        kind = model["config"]["materialized"]
-        connection.execute(f"create {kind} {model['relation_name']} as {model['compiled_code']}")
+_GRAPHS = {}
 
 
-def _run_python_model(connection, model, nodes):
-    relations = {node["name"]: node["relation_name"] for node in nodes.values()}
-    dbt = SimpleNamespace(
-        config=lambda **_: None,
-        source=lambda *_: None,
-        ref=lambda name: connection.sql(f"select * from {relations[name]}"),
+def graph_of(manifest):
+    return _GRAPHS.get(id(manifest)) or _GRAPHS.setdefault(id(manifest), Graph(manifest))
+
+
+def run_model(connection, graph, name):
+    model, sql = (
+        graph.models[name],
+        graph.manifest["nodes"][f"model.joblake.{name}"]["compiled_code"],
     )
-    defined = {}
-    exec(model["raw_code"], defined)
-    query = defined["model"](dbt, connection).sql_query()
-    connection.execute(f"create table {model['relation_name']} as {query}")
+    kind = "view" if model.is_view else "table"
+    connection.execute(f"create or replace {kind} {model.relation} as {sql}")
 
 
 def pick(row, *columns):

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from joblake.errors import JoblakeError
-from joblake.reports.text import printable
+from joblake.formatting import printable
 
 YesOption = Annotated[bool, typer.Option("--yes", help="Go ahead without asking.")]
 

@@ -36,7 +36,7 @@ def export(
     from joblake.exports.files import export_files
     from joblake.exports.postgres import export_to_postgres
     from joblake.exports.selection import selected
-    from joblake.reports.text import counted
+    from joblake.formatting import counted
 
     opened = open_lake(context, lake)
     settings, is_for_files = opened.config.export, bool(table or out)

@@ -18,7 +18,7 @@ from joblake_cli.terminal import progress, show, tell
 
 if TYPE_CHECKING:
     from joblake.ingest.inputs import Input
-    from joblake_collectors.reading import ReadOptions
+    from joblake_collectors.core.reading import ReadOptions
     from joblake_collectors.telemetry.mapping import ColumnMapping
 
 Text = str | None
@@ -114,7 +114,7 @@ def ingest(
     """Add files to the lake, plain or compressed. Ingesting one again changes nothing."""
     from joblake.ingest import pipeline
     from joblake.ingest.messages import problem_lines, result_line
-    from joblake_collectors.reading import ReadOptions
+    from joblake_collectors.core.reading import ReadOptions
 
     opened = open_lake(context, lake)
     zone = checked_zone(timezone or opened.config.timezone)
@@ -165,7 +165,7 @@ def _inputs(
     lake: Lake, path: Path, options: "ReadOptions", format: Text, stack: ExitStack
 ) -> Iterator["Input"]:
     from joblake.ingest.inputs import Input, files_under
-    from joblake_collectors.readers.ldms import is_companion
+    from joblake_collectors.telemetry.ldms import is_companion
 
     is_stdin = str(path) == "-"
     if is_stdin or path.is_fifo() or path.is_char_device():
@@ -186,8 +186,8 @@ def _inputs(
 
 
 def _check_choices(format: Text, job: Text) -> None:
-    from joblake_collectors.readers import READERS
-    from joblake_collectors.readers.epilog import JOB_ID
+    from joblake_collectors.core.registry import READERS
+    from joblake_collectors.gpu.epilog import JOB_ID
 
     if format not in (None, *READERS):
         raise JoblakeError(f'--format is "{format}". Use one of {", ".join(READERS)}.')

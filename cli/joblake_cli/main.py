@@ -11,17 +11,25 @@ import typer
 from joblake.errors import JoblakeError
 from joblake_cli import (
     actions,
+    backfill,
+    demo,
+    doctor,
     export,
     ingest,
+    init,
+    job,
     node,
-    pipeline,
-    portal,
-    query,
-    routine,
+    notify,
+    report,
     rules,
+    run,
+    serve,
     simulate,
+    sql,
     traces,
+    ui,
     upkeep,
+    watch,
 )
 from joblake_cli.options import LakeOption
 from joblake_cli.terminal import guard_streams, tell
@@ -34,27 +42,27 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    pipeline.demo,
-    upkeep.init,
+    demo.demo,
+    init.init,
     ingest.ingest,
-    pipeline.run,
-    pipeline.backfill,
-    query.sql,
-    query.job,
-    portal.report,
-    portal.serve,
-    actions.watch,
-    actions.notify,
+    run.run,
+    backfill.backfill,
+    sql.sql,
+    job.job,
+    report.report,
+    serve.serve,
+    watch.watch,
+    notify.notify,
     actions.actions,
     export.export,
     simulate.simulate,
-    pipeline.ui,
-    upkeep.doctor,
+    ui.ui,
+    doctor.doctor,
 ):
     # A query may begin with a comment, which looks like an option.
-    settings = {"ignore_unknown_options": command is query.sql}
+    settings = {"ignore_unknown_options": command is sql.sql}
     app.command(short_help=command.__doc__, context_settings=settings)(command)
-app.add_typer(routine.app)
+app.add_typer(upkeep.app)
 app.add_typer(rules.app)
 app.add_typer(traces.app)
 app.add_typer(node.app)

@@ -2,14 +2,15 @@
 
 import os
 from datetime import date
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from joblake.config.values import check_timezone
 from joblake.errors import JoblakeError
 from joblake.lake.layout import Lake, lake_root
-from joblake.settings.values import check_timezone
 
 LakeOption = Annotated[
     Path | None,
@@ -42,3 +43,23 @@ def day_of(text: str) -> date:
 def valid_text(text: str | None) -> str | None:
     """Python keeps an argument's invalid bytes in a form that neither Arrow nor DuckDB takes."""
     return text and os.fsencode(text).decode("utf-8", "replace")
+
+
+JobArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="ID", callback=valid_text, help="As Slurm shows it (25_1), or the raw id."
+    ),
+]
+
+
+ClusterOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", callback=valid_text, help="If several clusters have the id."),
+]
+
+
+class OutputFormat(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"

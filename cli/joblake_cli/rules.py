@@ -8,8 +8,16 @@ import typer
 
 from joblake.errors import JoblakeError
 from joblake.lake.layout import is_lake
-from joblake_cli.options import LakeOption, chosen_root, day_of, open_lake, valid_text
-from joblake_cli.query import ClusterOption, JobArgument, OutputFormat
+from joblake_cli.options import (
+    ClusterOption,
+    JobArgument,
+    LakeOption,
+    OutputFormat,
+    chosen_root,
+    day_of,
+    open_lake,
+    valid_text,
+)
 from joblake_cli.terminal import progress, show, tell
 
 app = typer.Typer(
@@ -79,13 +87,13 @@ def explain(
     lake: LakeOption = None,
 ) -> None:
     """Show every condition of every inference with one job's value, and its tags and indicators."""
+    from joblake.build.publication import is_up_to_date
+    from joblake.lake.query import open_marts
     from joblake.reports.job import started_attempts
     from joblake.reports.rules import Explanation
     from joblake.rules.document import hint
     from joblake.rules.evaluator import Evaluator
     from joblake.rules.loading import load_rules, site_files
-    from joblake.warehouse.publication import is_up_to_date
-    from joblake.warehouse.query import open_marts
 
     opened = open_lake(context, lake)
     evaluator = Evaluator(load_rules(site_files(opened.root)), opened.config.timezone)
@@ -124,9 +132,9 @@ def backtest(
     """Show which past jobs the rules would have flagged, warned or cancelled."""
     import duckdb
 
+    from joblake.lake.sql import quoted
     from joblake.reports import results
     from joblake.reports.actions import backtest_lines
-    from joblake.warehouse.sql import quoted
     from joblake.watch.backtest import backtest as run_backtest
 
     opened = open_lake(context, lake)

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from joblake.config.scenarios import BACKFILLS, HALF_LIFE_DAYS, MOST_UNITS, PREDICTORS, one_of
 from joblake.errors import JoblakeError
-from joblake.settings.scenarios import MOST_UNITS, one_of
-from joblake.simulator.policies import BACKFILLS, HALF_LIFE_DAYS, POLICIES, PREDICTORS
+from joblake.simulator.policies import POLICIES
 from joblake_cli.terminal import show, tell
 from joblake_cli.trace_files import check_apart, opened_trace, written
 

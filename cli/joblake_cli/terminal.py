@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.status import Status
 from rich.text import Text
 
-from joblake.reports.text import printable, printable_lines
+from joblake.formatting import printable, printable_lines
 
 _SECONDS_BETWEEN_LOGGED_UPDATES = 5
 

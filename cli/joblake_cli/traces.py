@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from pydantic import ValidationError
 
+from joblake.config.scenarios import BACKFILLS, MOST_JOBS, PREDICTORS, Mix, Selection
 from joblake.errors import JoblakeError
-from joblake.settings.scenarios import MOST_JOBS, Mix, Selection
-from joblake.simulator.policies import BACKFILLS, POLICIES, PREDICTORS
+from joblake.simulator.policies import POLICIES
 from joblake_cli.options import LakeOption, open_lake, valid_text
 from joblake_cli.simulate import (
     CapacityOption,
@@ -145,10 +145,10 @@ def export(
     lake: LakeOption = None,
 ) -> None:
     """Write the jobs of one of the lake's pools as SWF, with numbers for users and names."""
-    from joblake.settings.scenarios import Scenario
+    from joblake.config.scenarios import Scenario
+    from joblake.lake.query import open_marts
     from joblake.simulator.sources import Sources
     from joblake.simulator.swf_export import as_trace
-    from joblake.warehouse.query import open_marts
 
     opened = open_lake(context, lake)
     check_apart([opened.published], [output])

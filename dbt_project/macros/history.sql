@@ -16,7 +16,7 @@
             cluster,
             snapshot_at
         from seen
-        inner join {{ source('raw', 'files') }} as files using (file_id)
+        inner join {{ ref('stg_lake__files') }} as files using (file_id)
         where files.is_pulled and not files.has_quarantined
     ),
 

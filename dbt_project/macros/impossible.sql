@@ -1,16 +1,26 @@
 {# What a record says but cannot be true. Each such value becomes null, and the attempt gets a warning. #}
 
 {# Jobs or steps with those of their times that can be true, and with `has_impossible_time`. #}
-{% macro with_possible_times(rows, columns) -%}
+{% macro with_possible_times(rows, columns=[]) -%}
     select
-        stated.* replace (
-            {% for name in columns + ['started_at', 'ended_at', 'elapsed_seconds', 'suspended_seconds'] %}
-                if(mended.file_id is not null, mended.{{ name }}, stated.{{ name }}) as {{ name }},
-            {% endfor %}
-        ),
-        mended.file_id is not null as has_impossible_time
-    from {{ rows }} as stated
-    left join {{ ref('stg_slurm__impossible_times') }} as mended using (file_id, record_number)
+        * exclude (ended_at),
+        case when has_ended then ended_at end as ended_at,
+        ended_at as stated_end_at,
+        -- A running job's or step's own row tells exactly when it was seen.
+        case when not has_ended and state is distinct from 'PENDING' then
+            {{ plus_seconds('started_at', 'elapsed_seconds + coalesce(suspended_seconds, 0)') }}
+        end as seen_running_at
+    from (
+        select
+            stated.* replace (
+                {% for name in columns + ['started_at', 'ended_at', 'elapsed_seconds', 'suspended_seconds'] %}
+                    if(repaired.file_id is not null, repaired.{{ name }}, stated.{{ name }}) as {{ name }},
+                {% endfor %}
+            ),
+            repaired.file_id is not null as has_impossible_time
+        from {{ rows }} as stated
+        left join {{ ref('int_times_repaired') }} as repaired using (file_id, record_number)
+    ) as possible
 {%- endmacro %}
 
 {% macro ten_years_seconds() -%}

@@ -59,18 +59,13 @@
     arg_max({{ attribution }}, list_position({{ attributions() }}, {{ attribution }}))
 {%- endmacro %}
 
-{# A view of the rollups' files, which int_rollups_refreshed makes. #}
-{% macro rolled(name) -%}
-    /* after {{ ref('int_rollups_refreshed') }} */ rolled.{{ name }}
-{%- endmacro %}
-
 {# Whether a sample can be of that second. Ingest refuses the others, but older lakes have them:
-   from a clock that began again in 2000, or from days after the lake's last ingest. #}
+   from a clock that began again in 2000, or from days after the last ingest of samples. #}
 {% macro is_credible(second) -%}
     (
         {{ second }} >= 1262304000 and {{ second }} <= (
             select coalesce(epoch(max(committed_at)) + 2 * 86400, 'infinity')
-            from {{ source('raw', 'files') }}
+            from {{ ref('stg_lake__files') }} where has_samples
         )
     )
 {%- endmacro %}

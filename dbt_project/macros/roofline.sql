@@ -10,7 +10,7 @@
     if(min({{ column }}) <> max({{ column }}), {{ otherwise }}, min({{ column }}))
 {%- endmacro %}
 
-{# The columns that a job's roofline and a card's share, over rows of int_cards_rated. #}
+{# The columns that a job's roofline and a card's share, over rows of int_gpu_rooflines. #}
 {% macro roofline_columns(card_count) -%}
     sum(samples)::bigint as sample_count,
     coalesce(sum(active), 0)::bigint as active_sample_count,

@@ -10,6 +10,5 @@
 {# What the rules in rules.yaml make of every attempt. joblake.rules compiles them into these
    macros, so that a change of rule needs no new parse. #}
 {% macro ruled(name) -%}
-    /* by {{ source('settings', 'rules') }} */
-    settings.{{ name }}_of('{{ ref('int_job_facts') }}')
+    {{ source('settings', name ~ '_of') }}('{{ ref('int_job_facts') }}')
 {%- endmacro %}

@@ -20,13 +20,6 @@
     (not {{ has_ended('state', 'ended_at') }} and (state is not null or is_end_unknown))
 {%- endmacro %}
 
-{# A running job's or step's own row tells exactly when it was seen. #}
-{% macro seen_running_at() -%}
-    case when not has_ended and state is distinct from 'PENDING' then
-        {{ plus_seconds('started_at', 'elapsed_seconds + coalesce(suspended_seconds, 0)') }}
-    end
-{%- endmacro %}
-
 {# The least rounded of several sightings' sizes. One number compares faster than a pair.
    A size that is smaller than rounding explains has lost its unit or digits, as in a cut file. #}
 {% macro finest(name) -%}
@@ -38,9 +31,9 @@
     )
 {%- endmacro %}
 
-{# Sightings of jobs or steps, with their file's facts, under the cluster and times that
-   int_sightings_relabelled chose. `id` names the job in the same way for both. #}
-{% macro relabelled(model, id, instants) -%}
+{# Records of jobs or steps, with their file's facts, under the cluster and times that
+   int_labels_corrected chose. `own_id` names the job as its file does. #}
+{% macro relabelled(rows, instants) -%}
     select
         seen.* replace (
             coalesce(fixes.cluster, seen.cluster, files.fallback_cluster) as cluster,
@@ -59,24 +52,29 @@
         fixes.cluster is not null as has_other_cluster,
         if(fixes.cluster is null, null, coalesce(seen.cluster, files.fallback_cluster))
             as former_cluster
-    from {{ ref(model) }} as seen
+    from {{ rows }} as seen
     inner join {{ ref('int_files_placed') }} as files on seen.file_id = files.file_id
-    left join {{ ref('int_sightings_relabelled') }} as fixes
-        on seen.file_id = fixes.file_id and {{ id }} = fixes.job_id
+    left join {{ ref('int_labels_corrected') }} as fixes
+        on seen.file_id = fixes.file_id and seen.own_id = fixes.own_id and seen.id_block = fixes.id_block
 {%- endmacro %}
 
-{# A raw table without the rows that a later pull has again. #}
-{% macro without_repeated_pulls(table) -%}
-    (
-        select sightings.* from {{ source('raw', table) }} as sightings
-        left join {{ ref('stg_slurm__last_pulls') }} as last_pulls using (file_id, record_number)
-        where
-            last_pulls.file_id is not null
-            or sightings.file_id not in (
-                select file_id from {{ source('raw', 'files') }}
-                where is_pulled
-            )
-    ) as kept
+{# Records without those that a later pull has again. Every pull has the same fields, so an earlier
+   one adds nothing, and a job that runs for a week is in hundreds. #}
+{% macro without_repeated_pulls(rows, key) -%}
+    select records.* from {{ rows }} as records
+    left join (
+        select unnest(arg_max(
+            struct_pack(file_id, record_number),
+            (ended_at is not null, files.observed_at, file_id, record_number)
+        ))
+        from {{ rows }}
+        inner join {{ ref('stg_lake__files') }} as files using (file_id)
+        where files.is_pulled
+        group by id_block, cluster, job_id, job_id_raw, {{ key }}
+    ) as last_pulls using (file_id, record_number)
+    where
+        last_pulls.file_id is not null
+        or records.file_id not in (select file_id from {{ ref('stg_lake__files') }} where is_pulled)
 {%- endmacro %}
 
 {# Whether a row's cluster is the dump's own word. An older batch does not say, but a name other than

@@ -1,5 +1,5 @@
 {# The one definition of usage and waste, summed by day or by month. #}
-{% macro usage_by(period, period_name) %}
+{% macro usage_by(period, period_name, is_first_in_period) %}
 with days as (
     select * from {{ ref('int_days_with_use') }}
 )
@@ -11,12 +11,13 @@ select
     account,
     project,
     user_name,
-    count(distinct job_key) as active_attempt_count,
+    count(*) filter ({{ is_first_in_period }}) as active_attempt_count,
     count(*) filter (is_first_day) as started_attempt_count,
     count(*) filter (is_first_day and gpu_evidence is not null) as started_gpu_attempt_count,
     count(*) filter (is_first_day and gpu_evidence = 'measured') as measured_gpu_attempt_count,
     count(*) filter (is_first_day and is_never_used) as never_used_attempt_count,
-    count(distinct job_key) filter (allocated_gpu_seconds is null) as unknown_gpu_attempt_count,
+    count(*) filter ({{ is_first_in_period }} and allocated_gpu_seconds is null)
+        as unknown_gpu_attempt_count,
     sum(allocated_cpu_seconds)::bigint as allocated_cpu_seconds,
     sum(allocated_gpu_seconds)::bigint as allocated_gpu_seconds,
     sum(allocated_cpu_seconds) / 3600 as allocated_cpu_hours,
@@ -47,6 +48,7 @@ select
     ) }} as gpu_utilization_ratio
 from days
 group by all
+order by {{ period_name }}, cluster, partition_name, account, project, user_name
 {% endmacro %}
 
 {# A part of the allocated hours: zero if there is none, null if the whole is unknown. #}

@@ -14,53 +14,6 @@
     list_transform({{ texts }}, lambda each_text: '{{ prefix }}' || each_text)
 {%- endmacro %}
 
-{# A query with one row per run_uuid and thing that XALT recorded apart from the run itself.
-   A database's key that two databases gave to different things ties nothing together. #}
-{% macro xalt_details() -%}
-    with numbered as (
-        select cluster, run_id, min(run_uuid) as run_uuid
-        from {{ source('raw', 'xalt_runs') }}
-        where run_id is not null
-        group by all
-        having min(run_uuid) = max(run_uuid)
-    ),
-
-    objects as (
-        select cluster, object_id, min(path) as path
-        from {{ source('raw', 'xalt_libraries') }}
-        where object_id is not null
-        group by all
-        having min(path) = max(path)
-    ),
-
-    details as (
-        select cluster, run_id, run_uuid, 'package' as kind, package_name as text, path
-        from {{ source('raw', 'xalt_packages') }}
-        union all
-        select
-            joined.cluster,
-            joined.run_id,
-            null,
-            case
-                when joined.object_id is not null then 'library'
-                else if(joined.modules is null, 'container', 'modules')
-            end,
-            coalesce(objects.path, joined.modules, joined.container_image),
-            objects.path
-        from {{ source('raw', 'xalt_run_details') }} as joined
-        left join objects
-            on joined.object_id = objects.object_id
-            and joined.cluster is not distinct from objects.cluster
-    )
-
-    select distinct coalesce(details.run_uuid, numbered.run_uuid) as run_uuid, kind, text, path
-    from details
-    left join numbered
-        on details.run_id = numbered.run_id
-        and details.cluster is not distinct from numbered.cluster
-    where text is not null
-{%- endmacro %}
-
 {# What stands before the program in a command: launchers, their options and those options' values.
    Any other option is taken to have a value, so that `--chdir /data/orca` names no program. #}
 {% macro launcher_regex() -%}

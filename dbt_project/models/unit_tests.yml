@@ -28,8 +28,6 @@ unit_tests:
     description: Card a has 80 + 50 busy seconds in a job of 100, and card b has 10.
     model: int_process_records_summed
     given:
-      - input: ref('int_key_ranges_cut')
-        rows: []
       - input: ref('int_attempts_sized')
         rows: [{ job_key: j, gpu_count: 2, node_count: 1, elapsed_seconds: 100 }]
       - input: ref('int_gpu_reports_attached')
@@ -51,8 +49,6 @@ unit_tests:
   - name: memory_adds_up_only_while_steps_overlap
     model: int_steps_summed
     given:
-      - input: ref('int_id_ranges_cut')
-        rows: []
       - input: ref('int_attempts_merged')
         rows: [{ job_key: in-turn }, { job_key: together }]
       - input: ref('int_steps_merged')
@@ -74,8 +70,6 @@ unit_tests:
   - name: efficiency_is_null_without_a_measurement
     model: fct_jobs
     given:
-      - input: ref('int_id_ranges_cut')
-        rows: []
       - input: ref('int_attempts_sized')
         format: csv
         rows: |

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from joblake.config import commented_config
+from joblake.config.loading import commented_config
 from joblake.demo.centre import BIRCH_GPU, EPILOG_CLUSTER, JOBSTATS_CLUSTER, TIMEZONE
 from joblake.demo.files import RULES, SETTINGS, write_files
 from joblake.demo.slurm_state import nodes

@@ -7,9 +7,9 @@ and grants, indexes and views on the tables stay.
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
+from joblake.config.exports import ExportSettings
 from joblake.errors import JoblakeError
 from joblake.exports.selection import Column, Selection, Table, secret
-from joblake.settings.exports import ExportSettings
 
 if TYPE_CHECKING:
     from psycopg import Cursor

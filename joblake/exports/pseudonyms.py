@@ -8,10 +8,10 @@ import hashlib
 
 import duckdb
 
+from joblake.config.catalogue import load_catalogue
+from joblake.config.workflows import CATALOGUE_NAME
 from joblake.errors import JoblakeError
 from joblake.lake.layout import Lake
-from joblake.settings.workflows import CATALOGUE_NAME
-from joblake.workflows.catalogue import load_catalogue
 
 # Many sites give each user a group of their own. An allocation's key is a hash that can be guessed.
 _ALWAYS = "user_name pi members group_name allocation_key".split()

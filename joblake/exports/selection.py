@@ -14,7 +14,7 @@ import duckdb
 from joblake.errors import JoblakeError
 from joblake.exports.pseudonyms import Pseudonyms
 from joblake.lake.layout import Lake
-from joblake.warehouse.sql import quoted
+from joblake.lake.sql import quoted
 
 
 @dataclass(frozen=True)

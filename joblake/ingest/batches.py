@@ -16,10 +16,10 @@ from joblake.ingest.inputs import Input, Outcome, Reading
 from joblake.ingest.samples import unless_hopeless
 from joblake.ingest.staging import Staging
 from joblake.lake.commits import FileRecord
-from joblake_collectors.prefetch import prefetched
-from joblake_collectors.readers import READERS
-from joblake_collectors.reading import Chunk, ReadOptions, UnreadableFileError
-from joblake_collectors.streams import Source
+from joblake_collectors.core.prefetch import prefetched
+from joblake_collectors.core.reading import Chunk, ReadOptions, UnreadableFileError
+from joblake_collectors.core.registry import READERS
+from joblake_collectors.core.streams import Source
 from joblake_expectations import gate
 
 ProgressListener = Callable[[Input, int], None]

@@ -10,8 +10,8 @@ from joblake.ingest.days import by_day
 from joblake.ingest.inputs import Reading
 from joblake.lake.commits import Commit, read_commits
 from joblake.lake.layout import Lake
-from joblake.warehouse.sample_days import part_name, sample_days
-from joblake_collectors.reading import Chunk, UnreadableFileError
+from joblake.rollups.sample_days import part_name, sample_days
+from joblake_collectors.core.reading import Chunk, UnreadableFileError
 
 
 def expired_days(lake: Lake, commits: Sequence[Commit]) -> frozenset[str]:

@@ -17,19 +17,19 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from joblake.config.folders import FolderSource
 from joblake.ingest import growth
 from joblake.ingest.inputs import Input, Outcome, files_under, reader_of
 from joblake.ingest.joining import join_spooled
 from joblake.ingest.pipeline import ingest
-from joblake.ingest.withheld import Withheld
+from joblake.ingest.retracted import Withheld
 from joblake.lake import durable
 from joblake.lake.commits import Commit, read_commits, short_hash
 from joblake.lake.layout import CONFIG_NAME, Lake
 from joblake.lake.rejections import is_rejected
-from joblake.settings.folders import FolderSource
-from joblake_collectors.readers.ldms import own_companions
-from joblake_collectors.reading import ReadOptions, UnreadableFileError
-from joblake_collectors.streams import compression_of
+from joblake_collectors.core.reading import ReadOptions, UnreadableFileError
+from joblake_collectors.core.streams import compression_of
+from joblake_collectors.telemetry.ldms import own_companions
 from joblake_collectors.telemetry.mapping import MappingError, load_mapping
 
 _SEEN_NAME = "seen-files.json"

@@ -12,14 +12,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from json import detect_encoding
 from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from joblake.lake.commits import Commit, FileRecord, Span, sha256_of
-from joblake_collectors.reading import UnreadableFileError
-from joblake_collectors.streams import Source, compression_of, wide_encoding
+from joblake_collectors.core.reading import UnreadableFileError
+from joblake_collectors.core.streams import Source, compression_of
 
 # After this long without a change, a file's writer is taken to have left it.
 QUIET_SECONDS = 86_400
@@ -109,7 +110,8 @@ def has_plain_lines(path: Path) -> bool:
     """Whether it can be cut after any newline byte."""
     start = next(Source(path, block_bytes=2**16).decompressed_blocks(), b"")
     is_classic_mac = b"\n" not in start and b"\r" in start[:-1]
-    return not (start.startswith(b"PAR1") or wide_encoding(start) or is_classic_mac)
+    is_utf8 = detect_encoding(start).startswith("utf-8")
+    return is_utf8 and not (start.startswith(b"PAR1") or is_classic_mac)
 
 
 def is_finished(path: Path) -> bool:

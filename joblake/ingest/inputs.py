@@ -10,10 +10,10 @@ from zoneinfo import ZoneInfo
 
 from joblake.ingest import growth
 from joblake.lake.commits import FileRecord, Pull, absolute_path, sha256_of, short_hash
-from joblake_collectors.readers import READERS, detect
-from joblake_collectors.readers.ldms import is_companion
-from joblake_collectors.reading import BadRecord, Reader, ReadOptions, UnreadableFileError
-from joblake_collectors.streams import Source
+from joblake_collectors.core.reading import BadRecord, Reader, ReadOptions, UnreadableFileError
+from joblake_collectors.core.registry import READERS, detect
+from joblake_collectors.core.streams import Source
+from joblake_collectors.telemetry.ldms import is_companion
 
 _UNFINISHED_SUFFIXES = (".tmp", ".part", ".swp", "~")
 

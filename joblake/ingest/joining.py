@@ -13,8 +13,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from joblake.ingest.inputs import Input
-from joblake_collectors.readers import xalt_json
-from joblake_collectors.reading import ReadOptions
+from joblake_collectors.core.reading import ReadOptions
+from joblake_collectors.xalt import xalt_json
 
 # Fewer are left as they are, so that messages name them.
 _FEWEST_FILES = 20

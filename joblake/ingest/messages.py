@@ -1,7 +1,7 @@
 """What to tell the user about an ingested file."""
 
+from joblake.formatting import printable_lines
 from joblake.ingest.inputs import Outcome
-from joblake.reports.text import printable_lines
 
 _SHOWN_WARNINGS = 12
 _ROW_NAMES = {

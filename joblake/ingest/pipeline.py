@@ -24,8 +24,8 @@ from joblake.lake.commits import (
 from joblake.lake.layout import Lake
 from joblake.scale_out.executor import Executor, without_cluster
 from joblake.scale_out.tasks import Done
-from joblake_collectors.reading import UnreadableFileError
-from joblake_collectors.streams import Source
+from joblake_collectors.core.reading import UnreadableFileError
+from joblake_collectors.core.streams import Source
 from joblake_collectors.xalt.secrets import may_hold_secrets
 from joblake_expectations import gate
 
@@ -40,7 +40,7 @@ def ingest(
 ) -> Iterator[Outcome]:
     """Each input's outcome, once it is final. One bad file does not stop the others."""
     # It reads files again through this module.
-    from joblake.upkeep import superseding
+    from joblake.ingest import superseding
 
     if inputs and not lake.config.dask:
         gate.warm_up()

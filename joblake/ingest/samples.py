@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import pyarrow as pa
 
 from joblake.ingest.inputs import Reading
-from joblake_collectors.reading import Chunk, UnreadableFileError
+from joblake_collectors.core.reading import Chunk, UnreadableFileError
 from joblake_collectors.telemetry.labels import NO_NODE
 from joblake_collectors.telemetry.rows import has_unidentified_gpu
 from joblake_collectors.telemetry.tables import METRIC_TABLES

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from joblake.ingest.inputs import Reading
 from joblake.lake.commits import Commit, FileRecord, absolute_path, short_hash
-from joblake_collectors.readers import allocation_sheet
+from joblake_collectors.allocations import allocation_sheet
 
 
 class SheetVersions:

@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 from joblake.ingest.days import DayFiles
 from joblake.ingest.inputs import Reading
 from joblake.ingest.samples import Screening, judge_profiles
-from joblake_collectors.reading import BadRecord, Chunk
-from joblake_collectors.tables import RECORD_TABLES, from_rows
+from joblake_collectors.core.reading import BadRecord, Chunk
+from joblake_collectors.core.tables import RECORD_TABLES, from_rows
 from joblake_expectations.gate import Finding, judge
 
 # A validation has a fixed cost of about 0.1 s, so rows are gathered before it.

@@ -10,11 +10,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from joblake.config import Config, commented_config, load_config
+from joblake.config.loading import Config, commented_config, load_config
+from joblake.config.values import check_timezone
 from joblake.errors import JoblakeError
 from joblake.lake import durable
 from joblake.lake.locks import Lock, Readers
-from joblake.settings.values import check_timezone
 
 FORMAT_VERSION = 1
 CONFIG_NAME = "joblake.toml"

@@ -56,8 +56,8 @@ def scrub_rejections(lake: Lake, erasures: Erasures) -> None:
 
 def _scrub_copy(path: Path, erasures: Erasures) -> None:
     """It becomes plain text if it has a name. What cannot be decompressed stays as it is."""
-    from joblake_collectors.reading import UnreadableFileError
-    from joblake_collectors.streams import Source
+    from joblake_collectors.core.reading import UnreadableFileError
+    from joblake_collectors.core.streams import Source
 
     try:
         text = b"".join(Source(path).blocks()).decode(errors="surrogateescape")

@@ -23,7 +23,7 @@ from joblake.lake.own_records import (
     Record,
 )
 from joblake.lake.parquet import tables_in, write_tables
-from joblake_collectors.tables import RAW_TABLES
+from joblake_collectors.core.tables import RAW_TABLES
 
 # Every column of text in a raw table is a login, free text or one of these, which a test checks.
 # These name machines, formats and keys, whatever a person may be called.

@@ -7,10 +7,10 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from joblake.config.actions import is_address
 from joblake.errors import JoblakeError
-from joblake.settings.actions import is_address
-from joblake_collectors.allocations.grids import DELIMITERS, cells_of, visible
-from joblake_collectors.site_files import SiteFileError, site_text
+from joblake_collectors.core.grids import DELIMITERS, cells_of, visible
+from joblake_collectors.core.site_files import SiteFileError, site_text
 
 ADDRESSES_NAME = "addresses.csv"
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import requests
 
-from joblake.settings.actions import SmtpSettings, WebhookSettings
+from joblake.config.actions import SmtpSettings, WebhookSettings
 
 _LONGEST_SUBJECT = 200
 

@@ -12,10 +12,10 @@ from joblake.errors import JoblakeError
 from joblake.lake.action_log import REPORTS, ActionLog
 from joblake.lake.erasures import is_alias
 from joblake.lake.layout import CONFIG_NAME, Lake
+from joblake.lake.query import Row, fetch, open_marts
 from joblake.notifications.channels import Message
-from joblake.notifications.courier import Courier, Delivery
+from joblake.notifications.delivery import Courier, Delivery
 from joblake.pulls.windows import Clock
-from joblake.warehouse.query import Row, fetch, open_marts
 
 ASKING_COMMENT = "joblake:report"
 

@@ -12,7 +12,8 @@ import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 
 from joblake.errors import JoblakeError
-from joblake.reports.text import duration, percent, printable
+from joblake.formatting import duration, percent, printable
+from joblake_collectors.core.text import decode_file
 
 KINDS = ("warning", "cancellation", "job_report", "user_digest", "project_digest")
 SHIPPED_TEMPLATES = Path(__file__).with_name("templates")
@@ -84,12 +85,8 @@ class Templates:
 
 
 def _compiled(environment: jinja2.Environment, path: Path) -> jinja2.Template:
-    content = path.read_bytes()
     try:
-        is_utf16 = content[:2] in (b"\xff\xfe", b"\xfe\xff")
-        return environment.from_string(content.decode("utf-16" if is_utf16 else "utf-8-sig"))
-    except UnicodeDecodeError:
-        raise JoblakeError(f"{path} is not UTF-8. Save it as UTF-8.") from None
+        return environment.from_string(decode_file(path.read_bytes()))
     except jinja2.TemplateSyntaxError as error:
         raise JoblakeError(
             f"{path}:{error.lineno}: {error.message} Correct the template."

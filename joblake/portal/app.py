@@ -1,24 +1,24 @@
 """The one way in. Every request is signed on, checked and given its rows here."""
 
-import gzip
-import hashlib
 import hmac
 import io
 import logging
-import mimetypes
 import secrets
 import tempfile
 from collections.abc import Iterator
-from functools import cache
+from pathlib import Path
 from typing import IO
 from urllib.parse import parse_qs
 
 import anyio
 import duckdb
 from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, Response, StreamingResponse
 from starlette.routing import Route as PathRoute
+from starlette.staticfiles import StaticFiles
 
 from joblake.errors import JoblakeError
 from joblake.lake.layout import Lake
@@ -27,8 +27,8 @@ from joblake.portal.editor.form import Submitted, first
 from joblake.portal.publication import Follower
 from joblake.portal.rendering import render, static_files
 from joblake.portal.routes import ROUTES, Route
+from joblake.portal.row_security import Viewer
 from joblake.portal.sign_on import SignOn, is_same
-from joblake.portal.visibility import Viewer
 from joblake.portal.visit import Refusal, Visit
 from joblake.reports.blocks import Note
 from joblake.reports.results import write_csv
@@ -51,7 +51,12 @@ log = logging.getLogger(__name__)
 
 def make_app(lake: Lake, sign_on: SignOn) -> Starlette:
     portal = _Portal(lake, sign_on)
-    return Starlette(routes=[PathRoute("/{rest:path}", portal.answer, methods=["GET", "POST"])])
+    # The compressed size of a page that repeats what was asked would give its secrets away.
+    gzip = Middleware(
+        GZipMiddleware, compresslevel=4, exclude_content_types=("text/html", "text/csv")
+    )
+    route = PathRoute("/{rest:path}", portal.answer, methods=["GET", "POST"])
+    return Starlette(routes=[route], middleware=[gzip])
 
 
 class _Portal:
@@ -84,8 +89,8 @@ class _Portal:
 
     async def _routed(self, request: Request, lake: Lake, viewer: Viewer) -> Response:
         name = request.scope["path"].removeprefix(self._sign_on.prefix)
-        if name in static_files():
-            return await anyio.to_thread.run_sync(_static, request, name)
+        if path := static_files().get(name):
+            return _static(request, path)
         if not (route := ROUTES.get(name)):
             raise Refusal(404, "there is no such page.")
         if not (route.is_for_everyone or viewer.is_staff):
@@ -157,21 +162,10 @@ class _Portal:
         return self._page(page, viewer, None, None)
 
 
-@cache
-def _packed(name: str) -> tuple[bytes, str]:
-    content = static_files()[name]
-    return gzip.compress(content, 4), f'W/"{hashlib.sha256(content).hexdigest()[:16]}"'
-
-
-def _static(request: Request, name: str) -> Response:
-    packed, tag = _packed(name)
-    headers = {"ETag": tag, "Cache-Control": "private, no-cache", "Vary": "Accept-Encoding"}
-    kind = mimetypes.guess_type(name)[0]
-    if request.headers.get("If-None-Match") == tag:
-        return Response(status_code=304, headers=headers)
-    if "gzip" in request.headers.get("Accept-Encoding", ""):
-        return Response(packed, 200, headers | {"Content-Encoding": "gzip"}, kind)
-    return Response(static_files()[name], 200, headers, kind)
+def _static(request: Request, path: Path) -> Response:
+    response = StaticFiles().file_response(path, path.stat(), request.scope)
+    response.headers["Cache-Control"] = "private, no-cache"
+    return response
 
 
 def _csv(result: duckdb.DuckDBPyConnection, name: str) -> Response:

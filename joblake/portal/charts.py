@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from typing import Any
 
-from joblake.reports.text import printable
-from joblake.warehouse.query import Row
+from joblake.formatting import printable
+from joblake.lake.query import Row
 
 Figure = dict[str, Any]
 Trace = dict[str, Any]

@@ -12,12 +12,12 @@ from zoneinfo import ZoneInfo
 import duckdb
 
 from joblake.errors import JoblakeError
+from joblake.lake.job_rows import indexed_tables
 from joblake.lake.layout import CONFIG_NAME, Lake
-from joblake.portal import visibility
+from joblake.lake.sql import quoted
+from joblake.portal import row_security
 from joblake.portal.visit import Visit
 from joblake.rules.loading import load_rules, site_files
-from joblake.warehouse.job_rows import indexed_tables
-from joblake.warehouse.sql import quoted
 
 
 class Publication:
@@ -37,7 +37,7 @@ class Publication:
             self._connection.execute(f"set global TimeZone = {quoted(zone)}")
             self._connection.execute("set enable_external_access = false")
             self._indexed = indexed_tables(self._connection, "marts")
-            self._charges = visibility.create_views(self._connection)
+            self._charges = row_security.create_views(self._connection)
         except duckdb.Error as error:
             raise JoblakeError(
                 f"the published marts cannot be read ({str(error).splitlines()[0]}). "
@@ -56,11 +56,11 @@ class Publication:
 
     @contextmanager
     def visit(
-        self, lake: Lake, viewer: visibility.Viewer, parameters: Mapping[str, str]
+        self, lake: Lake, viewer: row_security.Viewer, parameters: Mapping[str, str]
     ) -> Iterator[Visit]:
-        managed = visibility.Managed.of(viewer.login, lake.config.portal, self._charges)
+        managed = row_security.Managed.of(viewer.login, lake.config.portal, self._charges)
         with self._connection.cursor() as cursor:
-            visibility.restrict(cursor, viewer, managed)
+            row_security.restrict(cursor, viewer, managed)
             yield Visit(
                 cursor,
                 lake,

@@ -8,7 +8,7 @@ from typing import Any
 
 import jinja2
 
-from joblake.reports.text import printable
+from joblake.formatting import printable
 
 _HERE = Path(__file__).parent
 # A job can have thousands of steps, cards or NICs.
@@ -22,12 +22,12 @@ def render(template: str, **values: Any) -> str:
 
 
 @cache
-def static_files() -> dict[str, bytes]:
+def static_files() -> dict[str, Path]:
     # Importing plotly for the sake of one file would take longer than writing a report.
     found = find_spec("plotly")
     assert found and found.origin
     plotly = Path(found.origin).parent / "package_data" / "plotly.min.js"
-    return {path.name: path.read_bytes() for path in (plotly, *(_HERE / "static").iterdir())}
+    return {path.name: path for path in (plotly, *(_HERE / "static").iterdir())}
 
 
 @cache

@@ -13,14 +13,14 @@ from urllib.parse import parse_qsl, urlsplit
 
 from joblake.errors import JoblakeError
 from joblake.lake.layout import Lake
+from joblake.lake.query import open_marts
 from joblake.portal.blocks import Link, Page, address
 from joblake.portal.publication import Publication
 from joblake.portal.rendering import render, static_files
 from joblake.portal.routes import ROUTES
-from joblake.portal.visibility import Viewer
+from joblake.portal.row_security import Viewer
 from joblake.reports.blocks import Table
 from joblake.reports.job import attempt_keys
-from joblake.warehouse.query import open_marts
 
 _MOST_JOBS = 15
 _SCRIPTS = ("plotly.min.js", "portal.js")
@@ -55,7 +55,7 @@ def write_report(lake: Lake, subject: Subject, out: Path) -> None:
     jobs = dict.fromkeys(chain.from_iterable(map(_linked_jobs, pages.values())))
     pages |= {link: made(link) for link in list(jobs)[:_MOST_JOBS]}
     anchors = {link: f"#page-{number}" for number, link in enumerate(pages, 1)}
-    scripts = [static_files()[name].decode() for name in _SCRIPTS]
+    scripts = [static_files()[name].read_text("utf-8") for name in _SCRIPTS]
     html = render(
         "report.html",
         pages=list(pages.values()),
@@ -63,7 +63,7 @@ def write_report(lake: Lake, subject: Subject, out: Path) -> None:
         has_page=anchors.get,
         lake=lake,
         published_at=publication.published_at,
-        style=static_files()["portal.css"].decode(),
+        style=static_files()["portal.css"].read_text("utf-8"),
         scripts=scripts,
         hashes=[base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts],
     )

@@ -1,4 +1,4 @@
-"""Every page and download, and who may ask for it. What is on them is limited in visibility.py."""
+"""Every page and download, and who may ask for it. row_security.py limits what is on them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -8,8 +8,8 @@ from typing import Protocol
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
+from joblake.config.portal import PortalSettings
 from joblake.portal.visit import Refusal
-from joblake.settings.portal import PortalSettings
 
 SECRET_HEADER = "X-Joblake-Secret"
 

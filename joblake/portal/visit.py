@@ -9,8 +9,8 @@ import duckdb
 
 from joblake.errors import JoblakeError
 from joblake.lake.layout import Lake
-from joblake.portal.visibility import Viewer, open_job
-from joblake.warehouse.query import Row, fetch
+from joblake.lake.query import Row, fetch
+from joblake.portal.row_security import Viewer, open_job
 
 
 class Refusal(JoblakeError):

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from joblake_collectors.allocations.standing import standing_of
+from joblake_collectors.allocations.statuses import standing_of
 
 # By an allocation's id: when it became active, or one of the two words below.
 Sightings = dict[str, str]

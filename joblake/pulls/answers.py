@@ -11,7 +11,7 @@ from joblake.ingest.inputs import Input, Outcome
 from joblake.ingest.pipeline import ingest
 from joblake.lake.commits import Pull
 from joblake.lake.layout import CONFIG_NAME, Lake
-from joblake_collectors.reading import ReadOptions
+from joblake_collectors.core.reading import ReadOptions
 
 # Enough to share the fixed cost of a batch, and little enough to lose to a crash.
 _BATCH_BYTES = 32 * 2**20

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from joblake.config.monitoring import MonitoringSource
 from joblake.errors import JoblakeError
 from joblake.lake.layout import CONFIG_NAME, Lake
-from joblake.settings.monitoring import MonitoringSource
 
 MONITORING_KINDS = ("prometheus", "influxdb")
 KINDS = ("slurm", *MONITORING_KINDS)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from joblake.config.allocations import ColdFrontSource
 from joblake.ingest.inputs import Outcome
 from joblake.lake import durable
 from joblake.lake.commits import Pull, read_commits, short_hash
@@ -18,13 +19,12 @@ from joblake.pulls import activations
 from joblake.pulls.answers import Answers, failure
 from joblake.pulls.monitors import token_in
 from joblake.pulls.windows import Clock, is_due
-from joblake.settings.allocations import ColdFrontSource
+from joblake_collectors.allocations.coldfront import read_document
+from joblake_collectors.allocations.coldfront_live import ColdFront
 from joblake_collectors.allocations.headings import BUDGETS
-from joblake_collectors.readers.coldfront import read_document
-from joblake_collectors.reading import ReadOptions
-from joblake_collectors.sources.coldfront import ColdFront
-from joblake_collectors.sources.failures import SourceError
-from joblake_collectors.sources.web import Api, Credentials, Endpoint
+from joblake_collectors.core.failures import SourceError
+from joblake_collectors.core.reading import ReadOptions
+from joblake_collectors.core.web import Api, Credentials, Endpoint
 
 KIND = "coldfront"
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from datetime import date
 
+from joblake.config.monitoring import MonitoringSource
 from joblake.ingest.inputs import Outcome
 from joblake.lake.commits import Commit, read_commits
 from joblake.lake.layout import Lake
@@ -20,9 +21,8 @@ from joblake.pulls.sample_windows import (
     stored_windows,
 )
 from joblake.pulls.windows import Clock, Span, gaps_in, is_due, span_of_days, wanted_since
-from joblake.settings.monitoring import MonitoringSource
-from joblake_collectors.sources.failures import AnswerTooLargeError, PartialAnswerError, SourceError
-from joblake_collectors.sources.monitor import Monitor
+from joblake_collectors.core.failures import AnswerTooLargeError, PartialAnswerError, SourceError
+from joblake_collectors.telemetry.monitor import Monitor
 from joblake_expectations import gate
 
 NO_METRICS_ADVICE = "Check match, match_pattern and exclude, and that exporters report there."

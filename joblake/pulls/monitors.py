@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
+from joblake.config.monitoring import InfluxSource, MonitoringSource, PrometheusSource
 from joblake.lake.layout import Lake
 from joblake.pulls.choice import chosen_monitors
-from joblake.settings.monitoring import InfluxSource, MonitoringSource, PrometheusSource
-from joblake_collectors.reading import ReadOptions
-from joblake_collectors.sources.failures import SourceError
-from joblake_collectors.sources.influx import Influx
-from joblake_collectors.sources.monitor import Monitor, Selection
-from joblake_collectors.sources.prometheus import Prometheus
-from joblake_collectors.sources.web import Api, Credentials, Endpoint
+from joblake_collectors.core.failures import SourceError
+from joblake_collectors.core.reading import ReadOptions
+from joblake_collectors.core.web import Api, Credentials, Endpoint
 from joblake_collectors.telemetry.catalogue import influx_measurements, prometheus_metrics
+from joblake_collectors.telemetry.influx_live import Influx
 from joblake_collectors.telemetry.mapping import ColumnMapping, MappingError, load_mapping
+from joblake_collectors.telemetry.monitor import Monitor, Selection
+from joblake_collectors.telemetry.prometheus_live import Prometheus
 
 
 @contextmanager

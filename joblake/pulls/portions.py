@@ -9,8 +9,8 @@ from pathlib import Path
 from joblake.pulls.answers import Answers
 from joblake.pulls.sample_windows import first_window
 from joblake.pulls.windows import Span
-from joblake_collectors.sources.failures import AnswerTooLargeError
-from joblake_collectors.sources.monitor import LARGEST_ANSWER_BYTES, Monitor
+from joblake_collectors.core.failures import AnswerTooLargeError
+from joblake_collectors.telemetry.monitor import LARGEST_ANSWER_BYTES, Monitor
 
 # Few, so that a large centre's server is never asked for everything at once.
 _FIRST_TARGETS = 8

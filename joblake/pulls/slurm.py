@@ -8,6 +8,7 @@ from datetime import date
 from functools import partial
 from pathlib import Path
 
+from joblake.config.slurm import SlurmSource
 from joblake.errors import JoblakeError
 from joblake.ingest.inputs import Outcome
 from joblake.lake.commits import Commit, Pull, read_commits, short_hash
@@ -25,12 +26,11 @@ from joblake.pulls.windows import (
     span_of_days,
     wanted_since,
 )
-from joblake.settings.slurm import SlurmSource
-from joblake_collectors.readers import READERS
-from joblake_collectors.reading import ReadOptions
-from joblake_collectors.sources.failures import AnswerTooLargeError, SourceError
-from joblake_collectors.sources.slurm import Slurm
-from joblake_collectors.streams import Source
+from joblake_collectors.core.failures import AnswerTooLargeError, SourceError
+from joblake_collectors.core.reading import ReadOptions
+from joblake_collectors.core.registry import READERS
+from joblake_collectors.core.streams import Source
+from joblake_collectors.slurm.live import Slurm
 from joblake_expectations import gate
 
 JOBS = "jobs"

@@ -8,9 +8,9 @@ An end in the future is no end yet: whoever mends it dates it back too.
 
 import duckdb
 
+from joblake.build.sources import part_literal
 from joblake.lake.commits import read_commits
 from joblake.lake.layout import Lake
-from joblake.warehouse.sources import part_literal
 
 # The next pull asks for a vanished job, so this need only outlast a few that were cut off.
 _RECENT_PULL_COUNT = 12

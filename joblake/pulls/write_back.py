@@ -12,14 +12,14 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from joblake.config.slurm import SlurmSource
 from joblake.lake import durable
 from joblake.lake.layout import Lake
+from joblake.lake.query import Row, fetch, open_marts
 from joblake.pulls.slurm import connect
 from joblake.pulls.windows import Clock
-from joblake.settings.slurm import SlurmSource
-from joblake.warehouse.query import Row, fetch, open_marts
-from joblake_collectors.sources.failures import SourceError
-from joblake_collectors.sources.slurm import Slurm
+from joblake_collectors.core.failures import SourceError
+from joblake_collectors.slurm.live import Slurm
 
 PREFIX = "joblake:1"
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from joblake.formatting import counted, table_lines
 from joblake.lake.action_log import Entry
-from joblake.reports.text import counted, table_lines
 from joblake.watch.backtest import Backtest
 from joblake.watch.passes import Pass
 from joblake.watch.policy import Act

@@ -2,16 +2,16 @@
 
 import duckdb
 
+from joblake.formatting import counted
 from joblake.lake.layout import CONFIG_NAME
-from joblake.reports.text import counted
-from joblake.warehouse.query import fetch
+from joblake.lake.query import fetch
 
 _UNITS = {"gpu": "GPU-hours", "cpu": "CPU-hours", "billing": "billing hours"}
 _COUNT = "select count(distinct allocation_key) as n, min(account) as account"
 _CURRENT = "from rpt_allocation_burndown where is_current and"
 
-# As in doubts.py: a query, the finding and the remedy.
-ALLOCATION_DOUBTS = (
+# As in input_warnings.py: a query, the finding and the remedy.
+ALLOCATION_WARNINGS = (
     (
         f"{_COUNT} {_CURRENT} start_date is null and origin <> 'slurm' having n > 0",
         "allocations without a start, whose balance is unknown: {n:,}, such as {account}",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from joblake.reports.text import fact_lines, table_lines
+from joblake.formatting import fact_lines, table_lines
 
 SHOWN_ROWS = 20
 

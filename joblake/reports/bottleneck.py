@@ -2,8 +2,8 @@
 
 import duckdb
 
-from joblake.reports.text import decimal_amount, percent
-from joblake.warehouse.query import Row, fetch
+from joblake.formatting import decimal_amount, percent
+from joblake.lake.query import Row, fetch
 
 _SENTENCES = {
     "gpu_compute": "Likely the GPU's arithmetic: while active it ran at {roof} of its roof",

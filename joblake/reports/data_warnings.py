@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import duckdb
 
-from joblake.warehouse.query import fetch
+from joblake.lake.query import fetch
 
 _CORRECT = "A later dump with the right value replaces it."
 _RETRACT = "`joblake upkeep files` shows how each dump was read. Retract those that were misread."

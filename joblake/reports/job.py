@@ -6,6 +6,18 @@ from datetime import datetime
 import duckdb
 
 from joblake.errors import JoblakeError
+from joblake.formatting import (
+    UNKNOWN,
+    counted,
+    duration,
+    fact_lines,
+    percent,
+    printable,
+    resource_time,
+    size,
+)
+from joblake.lake.job_rows import narrowed
+from joblake.lake.query import Row, fetch
 from joblake.reports import (
     bottleneck,
     data_warnings,
@@ -17,18 +29,6 @@ from joblake.reports import (
 )
 from joblake.reports.blocks import Block, Table, block_lines, short_table
 from joblake.reports.rules import finding_lines
-from joblake.reports.text import (
-    UNKNOWN,
-    counted,
-    duration,
-    fact_lines,
-    percent,
-    printable,
-    resource_time,
-    size,
-)
-from joblake.warehouse.job_rows import narrowed
-from joblake.warehouse.query import Row, fetch
 
 _MEMORY_SOURCES = {
     "jobstats": "held by its processes, from Jobstats",

@@ -2,10 +2,10 @@
 
 import duckdb
 
+from joblake.formatting import UNKNOWN, counted, percent, resource_time, size
+from joblake.lake.query import Row, fetch
 from joblake.reports import samples
 from joblake.reports.blocks import Block, Note, Table
-from joblake.reports.text import UNKNOWN, counted, percent, resource_time, size
-from joblake.warehouse.query import Row, fetch
 
 _GPU_SOURCES = {
     "device_samples": "samples of its cards",

@@ -2,9 +2,9 @@
 
 import duckdb
 
+from joblake.formatting import counted, decimal_amount, duration, percent
+from joblake.lake.query import Row, fetch
 from joblake.reports.blocks import Block, Facts, Table
-from joblake.reports.text import counted, decimal_amount, duration, percent
-from joblake.warehouse.query import Row, fetch
 
 _SOURCES = {
     "octets": "",

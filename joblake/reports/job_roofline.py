@@ -2,9 +2,9 @@
 
 import duckdb
 
+from joblake.formatting import counted, decimal_amount, percent, size
+from joblake.lake.query import Row, fetch
 from joblake.reports.blocks import Block, Facts, Table
-from joblake.reports.text import counted, decimal_amount, percent, size
-from joblake.warehouse.query import Row, fetch
 
 _PIPES = {"fp64": "FP64", "fp32": "FP32", "fp16": "FP16", "tensor": "Tensor"}
 _VERDICTS = {

@@ -2,9 +2,9 @@
 
 import duckdb
 
+from joblake.formatting import UNKNOWN, duration, percent
+from joblake.lake.query import Row, fetch
 from joblake.reports.blocks import Block, Table
-from joblake.reports.text import UNKNOWN, duration, percent
-from joblake.warehouse.query import Row, fetch
 
 _EVIDENCE = {
     "override": "overrides.csv, {}",

@@ -2,9 +2,9 @@
 
 import duckdb
 
+from joblake.formatting import counted, percent, table_lines
+from joblake.lake.query import Row, fetch
 from joblake.reports.allocations import allocation_lines
-from joblake.reports.text import counted, percent, table_lines
-from joblake.warehouse.query import Row, fetch
 
 _TOTALS = """
     select

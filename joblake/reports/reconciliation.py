@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import duckdb
 
-from joblake.warehouse.query import Row, fetch
+from joblake.lake.query import Row, fetch
 
 # An old difference that has been looked into would otherwise be reported for ever.
 RECENT_TOTALS = """(

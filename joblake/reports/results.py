@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 import duckdb
 
-from joblake.reports.text import printable, table_lines
+from joblake.formatting import printable, table_lines
 
 _FETCHED_ROWS = 10_000
 _FORMULA_OPENINGS = ("=", "+", "-", "@", "\t", "\r")

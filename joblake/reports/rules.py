@@ -6,13 +6,13 @@ from typing import Any
 
 import duckdb
 
-from joblake.reports.text import printable, table_lines
+from joblake.formatting import printable, table_lines
+from joblake.lake.query import Row, fetch
+from joblake.lake.sql import quoted
 from joblake.rules import wording
 from joblake.rules.evaluator import Evaluator
 from joblake.rules.facts import PUBLISHED_FACTS, known_facts
 from joblake.rules.model import Condition, Indicator, Inference, Range, Rules, Tag
-from joblake.warehouse.query import Row, fetch
-from joblake.warehouse.sql import quoted
 
 _ANSWERS = {True: "matched", False: "not matched", None: "not enough evidence"}
 _WORDS = {"min": "at least", "max": "at most", "not": "is not"}

@@ -2,9 +2,9 @@
 
 import duckdb
 
+from joblake.formatting import percent, size
+from joblake.lake.query import Row, fetch
 from joblake.reports.blocks import Block, Note, Table
-from joblake.reports.text import percent, size
-from joblake.warehouse.query import Row, fetch
 
 _BARS = "▁▂▃▄▅▆▇█"
 _LONGEST_CHART = 50

@@ -4,20 +4,17 @@ import re
 import statistics
 from collections.abc import Mapping, Sequence
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import duckdb
 
-from joblake.reports.text import counted, duration, fact_lines, percent, size, table_lines
-from joblake.warehouse.query import fetch
-
-if TYPE_CHECKING:
-    from joblake.simulator.workload import Pool
+from joblake.formatting import counted, duration, fact_lines, percent, table_lines
+from joblake.lake.query import fetch
 
 Row = Mapping[str, Any]
 
-# As in doubts.py: a query, the finding and the remedy.
-SCENARIO_DOUBTS = (
+# As in input_warnings.py: a query, the finding and the remedy.
+SCENARIO_WARNINGS = (
     (
         "select distinct scenario, rtrim(problem, '.') as problem from rpt_policy_comparison "
         "where problem is not null",
@@ -38,14 +35,6 @@ PAPER_MEDIANS = {
 }
 
 _WAITS = {"median": "Median", "mean": "Mean", "p95": "95th percentile", "max": "Longest"}
-
-
-def pool_text(pool: "Pool", cpu_unit: str) -> str:
-    cpus, gpus, memory = pool.capacity
-    amounts = {f"{cpus:,} {cpu_unit}": cpus, counted(gpus, "GPU"): gpus, size(memory): memory}
-    return (
-        f"{pool.name}: {', '.join(t for t, n in amounts.items() if n) or 'empty'} ({pool.source})"
-    )
 
 
 def seconds(value: float | None) -> str:

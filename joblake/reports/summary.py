@@ -4,12 +4,12 @@ import json
 from contextlib import suppress
 from typing import NamedTuple
 
+from joblake.build.publication import SUMMARY_NAME
 from joblake.lake import durable
 from joblake.lake.layout import Lake
-from joblake.reports.doubts import doubts
+from joblake.lake.query import open_marts
+from joblake.reports.input_warnings import input_warnings
 from joblake.reports.overview import overview
-from joblake.warehouse.publication import SUMMARY_NAME
-from joblake.warehouse.query import open_marts
 
 
 class Summary(NamedTuple):
@@ -24,7 +24,7 @@ def summary(lake: Lake) -> Summary:
         if kept_for == publication:
             return Summary(lines, warnings)
     with open_marts(lake) as marts:
-        made = Summary(overview(marts), [finding for finding, _ in doubts(marts)])
+        made = Summary(overview(marts), [finding for finding, _ in input_warnings(marts)])
     # The marts may have been replaced or withdrawn meanwhile. A full disk only slows the next run.
     with suppress(OSError):
         if _publication(lake) == publication:

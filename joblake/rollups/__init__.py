@@ -1,1 +1,1 @@
-"""Sums of each day's samples that outlive them. The formulas are dbt's; this only runs them."""
+"""Sums of each day's samples that outlive them. The formulas are the queries in `sql/`."""

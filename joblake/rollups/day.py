@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from joblake.lake.sql import parquet_scan
 from joblake.rollups.session import Session
 from joblake.rollups.store import Rollup
-from joblake.warehouse.sql import parquet_scan
 
 DAY_SECONDS = 86_400
 BIN_SECONDS = 300
@@ -32,6 +32,7 @@ _ALWAYS_READ = {
 _GPU_LOADS = {*_ALWAYS_READ[GPUS], "sm_active_ratio"}
 # For each job, besides JOB_OUTPUTS. Marts sum these over the days themselves.
 _OWN_OUTPUTS = {GPUS: ("rooflines", "heat"), NICS: ("traffic",)}
+_QUERY_OF_OUTPUT = {"rooflines": "tallies", "traffic": "tallies"}
 _NEED_SAMPLES = ("histograms", "heat")
 
 
@@ -62,7 +63,7 @@ def roll_up(session: Session, day: Day, folder: Path) -> None:
     session.view_of("measured", folder.glob("segments.*"))
     _share_out(session, day.table, folder)
     for name in _outputs(day.table):
-        session.write(session.query(name), folder / f"{name}.parquet")
+        session.write(_output_query(session, name), folder / f"{name}.parquet")
     session.drop("classes", "cells")
 
 
@@ -78,6 +79,10 @@ def add_recent_loads(session: Session, day: Day, since: int, until: int) -> None
 
 def _outputs(table: str) -> tuple[str, ...]:
     return (*JOB_OUTPUTS, *_OWN_OUTPUTS.get(table, ()), *(["loads"] if table in WITH_LOADS else []))
+
+
+def _output_query(session: Session, name: str) -> str:
+    return session.query(_QUERY_OF_OUTPUT.get(name, name))
 
 
 def _prepare(session: Session, day: Day, seconds: int, since: int | None = None) -> int:
@@ -105,7 +110,7 @@ def _chunks(
         has_own = is_tallied and table in _OWN_OUTPUTS
         session.view("tallied", session.query(f"{table}_tallied") if has_own else None)
         yield number
-    session.drop("slotted", "merged")
+    session.drop("slotted", "deduplicated")
 
 
 def share_out_again(session: Session, day: Day, earlier: Rollup, folder: Path) -> None:
@@ -127,7 +132,8 @@ def share_out_again(session: Session, day: Day, earlier: Rollup, folder: Path) -
             "where job_key is null or job_key in (select job_key from unchanged)"
         )
         if name not in _NEED_SAMPLES:
-            query += f" union all from ({session.query(name)}) anti join unchanged using (job_key)"
+            anew = _output_query(session, name)
+            query += f" union all from ({anew}) anti join unchanged using (job_key)"
         session.write(query, folder / f"{name}.parquet")
 
 
@@ -181,14 +187,15 @@ def _cut_into_slots(session: Session) -> None:
 def _read_chunk(session: Session, table: str) -> None:
     """Costly steps are left out where a cheap look shows that they would change nothing."""
     session.view("tagged")
-    if session.rows("repeats"):
-        session.table("merged", session.query("aligned") if session.rows("staggered") else None)
+    if session.rows("duplicate_samples"):
+        is_staggered = session.rows("staggered")
+        session.table("deduplicated", session.query("aligned") if is_staggered else None)
     else:
-        session.view("merged", "from tagged")
+        session.view("deduplicated", "from tagged")
     session.view("converted", session.query(table))
     session.view("scaled")
-    session.view("chosen", None if session.rows("rivals") else "from scaled")
-    session.view("counted_once", None if session.rows("twins") else "from chosen")
+    session.view("chosen", None if session.rows("conflicting_producers") else "from scaled")
+    session.view("counted_once", None if session.rows("duplicate_gpus") else "from chosen")
     session.table("slotted")
 
 

@@ -8,48 +8,32 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property, partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 
 from joblake.errors import JoblakeError
+from joblake.lake.layout import Lake
 from joblake.rollups.day import NICS, Day, finish_jobs, roll_up, share_out_again
+from joblake.rollups.queries import rollup_fingerprint
 from joblake.rollups.session import Session
 from joblake.rollups.store import FINISHED_JOBS, Rollup, Store
 from joblake.rollups.tasks import RollupTask, Work
-from joblake.warehouse.sql import parquet_scan
 
 if TYPE_CHECKING:
     from joblake.scale_out.executor import Executor
 
-Relation = duckdb.DuckDBPyRelation
-
-# A running job's end moves with each pull, and must not make its earlier days look changed.
-_OF_THE_DAY = "select * exclude (job_start_second, job_end_second) from all_holdings"
-
 
 def refresh(
-    connection: duckdb.DuckDBPyConnection, queries: Relation, holdings: Relation, links: Relation
-) -> Relation:
-    """Makes the views in the schema `rolled`, and gives a row for each table and day."""
-    [(root,)] = connection.execute("select root from settings.lake").fetchall()
-    texts = dict(queries.fetchall())
-    with closing(Session(connection, texts)) as session, ExitStack() as stack:
-        session.view("all_holdings", holdings.sql_query())
-        session.view("all_links", links.sql_query())
-        shapes = session.rows("shapes")
-        rollups = _Refresh(session, Path(root), _stamp(sorted(texts.items())), stack)
+    connection: duckdb.DuckDBPyConnection, lake: Lake, holdings: str, links: str
+) -> list[Rollup]:
+    """From those two relations of the build. It gives all the rollups that there then are."""
+    with closing(Session(connection)) as session, ExitStack() as stack:
+        session.view("all_holdings", f"from {holdings}")
+        session.view("all_links", f"from {links}")
+        rollups = _Refresh(session, lake, stack)
         days = rollups.of_days()
-        finished = rollups.of_jobs(days)
-    everything = [*days.values(), *finished]
-    connection.execute("create schema if not exists rolled")
-    for name, columns in shapes:
-        connection.execute(f"create or replace table rolled.no_{name} ({columns})")
-        paths = [path for rollup in everything for path in rollup.paths(name)]
-        source = parquet_scan(paths) if paths else f"rolled.no_{name}"
-        connection.execute(f"create or replace view rolled.{name} as from {source}")
-    return connection.sql("select sample_table, day_start, is_frozen from raw.sample_days")
+        return [*days.values(), *rollups.of_jobs(days)]
 
 
 @dataclass(frozen=True)
@@ -65,12 +49,13 @@ class _Due:
 
 
 class _Refresh:
-    def __init__(self, session: Session, root: Path, formulas: str, stack: ExitStack) -> None:
-        self._session, self._root, self._formulas = session, root, formulas
-        self._store, self._stack = Store(root), stack
+    def __init__(self, session: Session, lake: Lake, stack: ExitStack) -> None:
+        self._session, self._lake, self._root = session, lake, lake.root
+        self._store, self._stack, self._formulas = Store(lake.root), stack, rollup_fingerprint()
 
     def of_days(self) -> dict[tuple[str, int], Rollup]:
-        jobs, links = self._hashes_by_day(_OF_THE_DAY), self._hashes_by_day("from all_links")
+        jobs = self._sums_by_day("day_stamp // (1 + has_namesake::ubigint)", "all_holdings")
+        links = self._sums_by_day("md5_number_lower(all_links::varchar)", "all_links")
         listed = self._rows(
             "select sample_table, day_start, parts, earlier_parts, row_count, is_frozen "
             "from raw.sample_days order by all"
@@ -100,9 +85,8 @@ class _Refresh:
         current = {table: self._store.read(table) for table in self._store.tables()}
         return {(table, start): current[table][_name(start)] for table, start, *_ in listed}
 
-    def _hashes_by_day(self, query: str) -> dict[int, int]:
-        hashed = "select day_start, sum(md5_number_lower(rows::varchar))"
-        return dict(self._rows(f"{hashed} from ({query}) as rows group by all"))
+    def _sums_by_day(self, stamp: str, relation: str) -> dict[int, int]:
+        return dict(self._rows(f"select day_start, sum({stamp}) from {relation} group by all"))
 
     def _settings_of(self, table: str) -> list[tuple[Any, ...]]:
         self._session.set(sample_table=table)
@@ -110,18 +94,16 @@ class _Refresh:
 
     def of_jobs(self, days: Mapping[tuple[str, int], Rollup]) -> list[Rollup]:
         """Each job's figures are put together under the last of its days that has samples."""
-        self._session.table(
+        self._session.view(
             "all_jobs",
-            "select job_key, job_start_second as start_second, job_end_second as end_second, "
-            "job_gpu_count as gpu_count, job_cpu_count as cpu_count, "
-            "min(day_start) as first_day, max(day_start) as last_day "
-            "from all_holdings group by all",
+            "select distinct job_key, job_start_second as start_second, "
+            "job_end_second as end_second, job_gpu_count as gpu_count, job_cpu_count as cpu_count, "
+            "first_day, last_day from all_holdings",
         )
         [(short, long)] = self._rows("select short_seconds, long_seconds from settings.lake")
         stored, due = self._store.read(FINISHED_JOBS), []
         for first, last, jobs in self._rows(
-            "select min(first_day), last_day, sum(md5_number_lower(all_jobs::varchar)) "
-            "from all_jobs group by all"
+            "select min(first_day), last_day, sum(job_stamp) from all_holdings group by all"
         ):
             spanned = [rollup for (_, start), rollup in days.items() if first <= start <= last]
             stamp = _stamp([jobs, short, long, [rollup.folder.name for rollup in spanned]])
@@ -152,10 +134,9 @@ class _Refresh:
     @cached_property
     def _executor(self) -> "Executor[None]":
         """A build with nothing to roll up imports none of this."""
-        from joblake.lake.layout import Lake
         from joblake.scale_out.executor import Executor
 
-        return self._stack.enter_context(Executor[None](Lake.open(self._root)))
+        return self._stack.enter_context(Executor[None](self._lake))
 
     def _rows(self, query: str) -> list[tuple[Any, ...]]:
         return self._session.connection.execute(query).fetchall()
@@ -168,7 +149,7 @@ def _due_day(day: Day, stamp: str, parts: list[str], frozen: Rollup | None) -> _
             f"backup, or delete {_name(day.start)}.json beside it to go on without that day."
         )
     inputs = {
-        "holdings": f"{_OF_THE_DAY} where day_start = {day.start}",
+        "holdings": f"from all_holdings where day_start = {day.start}",
         "links": f"from all_links where day_start = {day.start} and {day.table == NICS}",
     }
     work = (

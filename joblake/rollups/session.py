@@ -1,4 +1,4 @@
-"""Runs the queries that dbt compiled, each as a temporary table or view with its own name."""
+"""Runs the rollups' queries, each as a temporary table or view with its own name."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -6,12 +6,16 @@ from typing import Any
 
 import duckdb
 
-from joblake.warehouse.sql import parquet_scan, quoted
+from joblake.lake.sql import parquet_scan, quoted
+from joblake.rollups.queries import rollup_queries
 
 
 class Session:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, queries: Mapping[str, str]) -> None:
-        self.connection, self.queries = connection, queries
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, queries: Mapping[str, str] | None = None
+    ) -> None:
+        """A worker passes the `queries` of the build that it works for."""
+        self.connection, self.queries = connection, queries or rollup_queries()
         self._kinds: dict[str, str] = {}
 
     def set(self, **variables: object) -> None:

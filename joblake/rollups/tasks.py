@@ -48,7 +48,7 @@ class RollupTask:
         tables = [
             _Copy.of(connection, *named) for named in (*standing.items(), *self.inputs.items())
         ]
-        return partial(_run_on_worker, dict(self.session.queries), tables, self.work)
+        return partial(_run_on_worker, self.session.queries, tables, self.work)
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ from typing import Any
 import yaml
 
 from joblake.errors import JoblakeError
-from joblake_collectors import limits
-from joblake_collectors.nesting import NestingError, check_yaml
+from joblake_collectors.core import limits
+from joblake_collectors.core.nesting import NestingError, check_yaml
+from joblake_collectors.core.text import decode_file
 
 YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -87,14 +88,8 @@ def read_document(path: Path) -> Node:
         content = file.read(limits.RULES_FILE.most + 1)
     if len(content) > limits.RULES_FILE.most:
         raise RuleError(f"{limits.RULES_FILE.passed_by(str(path))}.")
-    is_utf16 = content[:2] in (b"\xff\xfe", b"\xfe\xff")
-    try:
-        text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise RuleError(f"{path}:{line}: the text is not UTF-8. Save it as UTF-8.") from None
     # Text pasted from a page is often indented with these.
-    text = text.replace("\u00a0", " ")
+    text = decode_file(content).replace("\u00a0", " ")
     try:
         check_yaml(text, YAML_LOADER)
         root = yaml.compose(text, YAML_LOADER)

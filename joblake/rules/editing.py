@@ -21,6 +21,7 @@ from joblake.rules.document import Node, RuleError, read_document
 from joblake.rules.loading import MERGED_SECTIONS, RULES_NAME, load_rules, site_files
 from joblake.rules.model import Rules
 from joblake.rules.splicing import Keys, Outline
+from joblake_collectors.core.text import decode_file
 
 VERSIONS_NAME = "rules.previous"
 
@@ -120,9 +121,7 @@ def _content(lake: Lake) -> bytes:
 
 
 def _decoded(content: bytes) -> str:
-    is_utf16 = content[:2] in (b"\xff\xfe", b"\xfe\xff")
-    text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
-    return text.replace("\u00a0", " ").replace("\r\n", "\n")
+    return decode_file(content).replace("\u00a0", " ").replace("\r\n", "\n")
 
 
 def _edited(text: str, changed: list[Keys], expected: dict[str, Any]) -> str:

@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterable
 from datetime import datetime
 
+from joblake.lake.sql import quoted
 from joblake.rules.facts import PART_COUNTS, Fact
 from joblake.rules.model import Condition, Ensemble, Indicator, Inference, Range, Rules, Tag, Value
 from joblake.rules.quantities import Constant
-from joblake.warehouse.sql import quoted
 
 _OPERATORS = {"is": "=", "not": "=", "min": ">=", "max": "<=", "above": ">", "below": "<"}
 # Slurm leaves these empty for a job that has none, which is an answer and no lack of evidence.

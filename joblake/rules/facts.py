@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import yaml
 
+from joblake.config.dbt_project import PROJECT_DIR
 from joblake.rules.document import YAML_LOADER
-from joblake.warehouse.project import PROJECT_DIR
 
 Unit = Literal["ratio", "seconds", "bytes", "rate", "number", "instant", "flag", "text", "texts"]
 
@@ -66,7 +66,7 @@ class Fact:
 @cache
 def known_facts() -> dict[str, Fact]:
     facts = {}
-    for model in (*_models("fct_jobs.yml"), *_models("facts.yml")):
+    for model in (*_models("jobs/fct_jobs.yml"), *_models("advice/facts.yml")):
         columns = {column["name"]: column for column in model["columns"]}
         for name, column in columns.items():
             is_of_jobs, is_window = (model["name"] == n for n in ("fct_jobs", "fct_job_windows"))

@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterable
 import duckdb
 import pyarrow as pa
 
+from joblake.lake.sql import quoted
 from joblake.rules import wording
 from joblake.rules.evaluator import Evaluator
 from joblake.rules.facts import PART_COUNTS
 from joblake.rules.model import CPU, GPU, Rules
-from joblake.warehouse.sql import quoted
 
 
 def rules_table(rules: Rules) -> pa.Table:
@@ -23,16 +23,18 @@ def rules_table(rules: Rules) -> pa.Table:
     return pa.Table.from_pylist(rows, pa.schema(schema | {"action": text}))
 
 
-def create_macros(connection: duckdb.DuckDBPyConnection, evaluator: Evaluator) -> None:
+def create_macros(connection: duckdb.DuckDBPyConnection, evaluator: Evaluator) -> dict[str, str]:
+    """Gives the text of each by its name."""
     queries: dict[str, Callable[[Evaluator, str], str]] = {
-        "tags": tags,
-        "indicators": indicators,
-        "inferences": inferences,
-        "verdicts": verdict_counts,
+        "tags_of": tags,
+        "indicators_of": indicators,
+        "inferences_of": inferences,
+        "verdicts_of": verdict_counts,
     }
-    for name, query in queries.items():
-        text = query(evaluator, "query_table(facts)")
-        connection.execute(f"create or replace macro settings.{name}_of(facts) as table {text}")
+    texts = {name: query(evaluator, "query_table(facts)") for name, query in queries.items()}
+    for name, text in texts.items():
+        connection.execute(f"create or replace macro settings.{name}(facts) as table {text}")
+    return texts
 
 
 def tags(evaluator: Evaluator, facts: str) -> str:
@@ -92,11 +94,13 @@ def verdict_counts(evaluator: Evaluator, facts: str) -> str:
     numbers = range(len(listed))
     return f"""
         select
+            id_block,
             {each((quoted(one.name) for one in listed), "varchar")} as inference,
             {each(f"coalesce(count_if(v{n}), 0)" for n in numbers)} as matched_count,
             {each(f"coalesce(count_if(not v{n}), 0)" for n in numbers)} as unmatched_count,
             {each(f"count(*) - count(v{n})" for n in numbers)} as unjudged_count
-        from (select job_key{verdicts} from {facts})
+        from (select id_block{verdicts} from {facts})
+        group by id_block
     """
 
 

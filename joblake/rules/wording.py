@@ -1,9 +1,9 @@
 """SQL that fills in a rule's message and its lines of script."""
 
+from joblake.lake.sql import quoted
 from joblake.rules.evaluator import Evaluator
 from joblake.rules.facts import Unit
 from joblake.rules.model import Template, Value
-from joblake.warehouse.sql import quoted
 
 
 def message(evaluator: Evaluator, template: Template) -> str:

@@ -10,12 +10,12 @@ import dask
 from distributed import Client, Security, SpecCluster
 from distributed.utils import silence_logging_cmgr
 
+from joblake.config.dask import DaskSettings
 from joblake.lake.layout import Lake
 from joblake.scale_out.keys import throw_away_keys
 from joblake.scale_out.launchers import Launcher, LocalLauncher
 from joblake.scale_out.servers import BareScheduler, worker_arguments
 from joblake.scale_out.tasks import ClusterError
-from joblake.settings.dask import DaskSettings
 
 _CONNECT_SECONDS = 60
 _ENDINGS_FOR_A_WORKER = 4

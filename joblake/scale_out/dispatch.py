@@ -15,12 +15,12 @@ from typing import Any, Generic, TypeVar
 
 from distributed import Future, KilledWorker
 
+from joblake.config.dask import DaskSettings
 from joblake.errors import JoblakeError
 from joblake.lake.layout import Lake
 from joblake.scale_out import attempt
 from joblake.scale_out.clusters import Cluster, opened
 from joblake.scale_out.tasks import ClusterError, Done, Task
-from joblake.settings.dask import DaskSettings
 
 Result = TypeVar("Result")
 

@@ -17,10 +17,10 @@ from pathlib import Path
 
 from dask_jobqueue.slurm import SLURMJob
 
-from joblake.config import Config
+from joblake.config.dask import DaskSlurmSettings
+from joblake.config.loading import Config
 from joblake.scale_out.launchers import end_of_log
 from joblake.scale_out.tasks import ClusterError
-from joblake.settings.dask import DaskSlurmSettings
 
 JOB_NAME = "joblake-dask"
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from joblake.errors import JoblakeError
-from joblake.reports.text import duration
+from joblake.formatting import duration
 from joblake.simulator.engine import Capacity, Flags, Jobs, Whole
 from joblake.simulator.workload import KEPT, Pool, Workload
 

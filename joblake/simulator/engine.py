@@ -7,8 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from joblake.config.scenarios import HALF_LIFE_DAYS
 from joblake.simulator.kernel import records
-from joblake.simulator.policies import HALF_LIFE_DAYS, POLICIES, slope
+from joblake.simulator.policies import POLICIES, slope
 
 Whole = NDArray[np.int64]
 Flags = NDArray[np.bool_]

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from joblake.config.scenarios import Mix, Selection
 from joblake.errors import JoblakeError
-from joblake.settings.scenarios import Mix, Selection
 from joblake.simulator.engine import Flags, Whole
 from joblake.simulator.traces import Trace, workload_of
 from joblake.simulator.workload import KEPT, Workload, local_times, whole

@@ -1,4 +1,4 @@
-"""The scheduling policies. A new one is a function here and its name in POLICIES.
+"""The scheduling policies. A new one is a function here, named in POLICIES and POLICY_NAMES.
 
 The lowest score starts first, and equal scores go by arrival. The queue skips whole groups of jobs
 by scoring the best that they could hold. So a score may not rise with the wait, may not fall with
@@ -8,9 +8,6 @@ the estimate, the prediction or the usage, and must move one way with the size.
 import math
 from collections.abc import Callable
 from typing import NamedTuple
-
-# Slurm's default PriorityDecayHalfLife.
-HALF_LIFE_DAYS = 7.0
 
 _EXACT_BELOW = 2.0**53
 _SPLITTER = 2.0**27 + 1
@@ -65,8 +62,6 @@ POLICIES: dict[str, Callable[[Waiting], float]] = {
     "unicef": unicef,
     "fair-share": fair_share,
 }
-BACKFILLS = ("none", "easy")
-PREDICTORS = ("history", "requested", "perfect")
 
 
 def slope(policy: str, trait: str) -> float:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from joblake.settings.scenarios import PoolSettings
+from joblake.config.scenarios import PoolSettings
 from joblake.simulator.engine import Capacity
 from joblake.simulator.workload import UNKNOWN, Pool, whole
 from joblake_collectors.slurm.hostlists import expand

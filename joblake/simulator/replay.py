@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from joblake.reports.text import percent
+from joblake.formatting import percent
 from joblake.simulator.engine import Flags, Scheduler, Whole, simulate
 from joblake.simulator.workload import DROP_REASONS, KEPT, UNKNOWN, Workload
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 
-from joblake.settings.scenarios import Scenario
+from joblake.config.scenarios import Scenario
 from joblake.simulator import changes
 from joblake.simulator.engine import Scheduler
 from joblake.simulator.metrics import Comparison, Group, groups_of

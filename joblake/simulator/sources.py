@@ -11,8 +11,8 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from joblake.config.scenarios import PoolSettings, Scenario
 from joblake.errors import JoblakeError
-from joblake.settings.scenarios import PoolSettings, Scenario
 from joblake.simulator.engine import Capacity
 from joblake.simulator.pools import Membership, Plan, node_by_node, peak_use, plans
 from joblake.simulator.traces import Trace

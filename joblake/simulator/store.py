@@ -11,12 +11,12 @@ from pathlib import Path
 import duckdb
 from pydantic import TypeAdapter
 
+from joblake.config.scenarios import PoolSettings, Scenario
 from joblake.errors import JoblakeError
 from joblake.lake import durable
 from joblake.lake.commits import short_hash
 from joblake.lake.layout import Lake
 from joblake.scale_out.executor import Executor
-from joblake.settings.scenarios import PoolSettings, Scenario
 from joblake.simulator.shapes import SHAPES
 from joblake.simulator.sources import Sources
 from joblake.simulator.sweeps import Replayed, ReplayTask, tasks_of

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from joblake.config.scenarios import Scenario
 from joblake.scale_out.attempt import load_shared, save
-from joblake.settings.scenarios import Scenario
 from joblake.simulator.engine import Scheduler
 from joblake.simulator.scenarios import Variant, schedulers_of, variants_of
 from joblake.simulator.sources import Sources

@@ -12,7 +12,7 @@ from joblake.simulator.engine import Whole
 from joblake.simulator.replay import Replay
 from joblake.simulator.traces import Trace
 from joblake.simulator.workload import UNKNOWN, Workload, numbered, whole
-from joblake_collectors.readers.swf import FIELDS
+from joblake_collectors.traces.swf import FIELDS
 from joblake_collectors.traces.tables import TRACE_JOBS
 
 _STATUSES = {"completed": 1, "failed": 0, "timeout": 0, "cancelled": 5}

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from joblake.reports.scheduling import pool_text
-from joblake.settings.scenarios import Scenario
+from joblake.config.scenarios import Scenario
+from joblake.formatting import counted, size
 from joblake.simulator.engine import Whole
 from joblake.simulator.metrics import Comparison
 from joblake.simulator.scenarios import Result
 from joblake.simulator.shapes import SHAPES
-from joblake.simulator.workload import DROP_REASONS, UNKNOWN
+from joblake.simulator.workload import DROP_REASONS, UNKNOWN, Pool
 
 Row = dict[str, Any]
 
@@ -85,7 +85,7 @@ def summary(comparison: Comparison) -> Row:
         "dropped_by_reason": dropped,
         "baseline_policy": baseline and baseline.scheduler.policy,
         "baseline_backfill": baseline and baseline.scheduler.backfill,
-        "pools": [pool_text(pool, run.workload.cpu_unit) for pool in run.workload.pools],
+        "pools": [_pool_text(pool, run.workload.cpu_unit) for pool in run.workload.pools],
         "caveats": run.caveats(),
     }
 
@@ -139,3 +139,11 @@ def _job_table(key: Row, comparison: Comparison) -> pa.Table:
 
 def _with_nulls(values: Whole) -> pa.Array:
     return pa.array(values, mask=values == UNKNOWN)
+
+
+def _pool_text(pool: Pool, cpu_unit: str) -> str:
+    cpus, gpus, memory = pool.capacity
+    amounts = {f"{cpus:,} {cpu_unit}": cpus, counted(gpus, "GPU"): gpus, size(memory): memory}
+    return (
+        f"{pool.name}: {', '.join(t for t, n in amounts.items() if n) or 'empty'} ({pool.source})"
+    )

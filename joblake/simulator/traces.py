@@ -12,10 +12,12 @@ import pyarrow.compute as pc
 from joblake.errors import JoblakeError
 from joblake.simulator.engine import Capacity
 from joblake.simulator.workload import Pool, Workload, loaded
-from joblake_collectors.readers import READERS, philly, swf, trace_csv
-from joblake_collectors.reading import BadRecord, Reader, ReadOptions, UnreadableFileError
-from joblake_collectors.streams import Source, decode
-from joblake_collectors.tables import from_rows
+from joblake_collectors.core.reading import BadRecord, Reader, ReadOptions, UnreadableFileError
+from joblake_collectors.core.registry import READERS
+from joblake_collectors.core.streams import Source
+from joblake_collectors.core.tables import from_rows
+from joblake_collectors.core.text import decode
+from joblake_collectors.traces import philly, swf, trace_csv
 from joblake_expectations.suites import LARGEST_BAD_SHARE
 
 _READERS = [READERS[module.READER.name] for module in (philly, swf, trace_csv)]

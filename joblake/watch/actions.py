@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 
 from joblake.lake.action_log import ActionLog, Entry
 from joblake.lake.layout import Lake
-from joblake.notifications.courier import Courier
+from joblake.notifications.delivery import Courier
 from joblake.pulls.slurm import connect
 from joblake.pulls.windows import Clock
 from joblake.watch.findings import Finding
-from joblake.watch.memory import Memory
 from joblake.watch.policy import Act, Step
-from joblake_collectors.sources.failures import SourceError
-from joblake_collectors.sources.slurm import Slurm
+from joblake.watch.state import Memory
+from joblake_collectors.core.failures import SourceError
+from joblake_collectors.slurm.live import Slurm
 
 _SECONDS_TO_KEEP_TELLING = 86_400
 

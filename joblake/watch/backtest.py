@@ -7,17 +7,17 @@ from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
+from joblake.build.compiled import Compiled
 from joblake.errors import JoblakeError
 from joblake.lake.layout import Lake
+from joblake.lake.query import Row, fetch
+from joblake.lake.sql import quoted
 from joblake.rollups.session import Session
 from joblake.rules import wording
 from joblake.rules.evaluator import Evaluator
 from joblake.rules.facts import PUBLISHED_FACTS
 from joblake.rules.loading import load_rules, site_files
 from joblake.rules.model import Inference, Rules
-from joblake.warehouse.compiled import Compiled
-from joblake.warehouse.query import Row, fetch
-from joblake.warehouse.sql import quoted
 from joblake.watch import gaps
 from joblake.watch.replay import Replay, replayed
 from joblake.watch.workspace import workspace
@@ -53,8 +53,9 @@ def backtest_of(lake: Lake, rules: Rules, since: date | None, until: date | None
         datetime.combine(day, at, ZoneInfo(zone)).timestamp() if day else limit
         for day, at, limit in ((since, time.min, -1e12), (until, time.max, 1e12))
     )
+    Compiled(lake)  # It refuses a lake that this release has not built.
     # A build would replace the rollups' files under the replay.
-    with lake.build_lock.held(), workspace(lake, Compiled(lake)) as session:
+    with lake.build_lock.held(), workspace(lake) as session:
         session.connection.execute(
             f"attach {quoted(lake.published)} as marts (read_only); use marts"
         )

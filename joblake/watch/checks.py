@@ -6,7 +6,7 @@ from typing import Literal
 
 from joblake.lake.action_log import WATCH, ActionLog, Entry
 from joblake.lake.layout import Lake
-from joblake.notifications.courier import Courier
+from joblake.notifications.delivery import Courier
 from joblake.pulls.choice import chosen_monitors
 from joblake.rules.evaluator import Evaluator
 from joblake.rules.loading import load_rules, site_files

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from joblake.lake.query import Row, fetch
+from joblake.lake.sql import quoted
 from joblake.rollups.day import GPUS, WITH_LOADS
 from joblake.rollups.session import Session
 from joblake.rules import wording
 from joblake.rules.evaluator import Evaluator
 from joblake.rules.facts import known_facts
 from joblake.rules.model import CANCEL, Inference, Rules, windows_of
-from joblake.warehouse.query import Row, fetch
-from joblake.warehouse.sql import quoted
 from joblake.watch import gaps
 
 JOB_COLUMNS = (

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from joblake.reports.text import counted
+from joblake.formatting import counted
 
 YOUNG = "it is younger than the window"
 SLICED = "its card is shared, or its node has MIG slices"

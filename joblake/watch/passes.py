@@ -12,7 +12,7 @@ from joblake.ingest.folders import collect
 from joblake.ingest.inputs import Outcome
 from joblake.lake.action_log import WATCH, ActionLog
 from joblake.lake.layout import CONFIG_NAME, Lake
-from joblake.notifications.courier import Courier
+from joblake.notifications.delivery import Courier
 from joblake.pulls import monitoring
 from joblake.pulls.choice import chosen_monitors
 from joblake.pulls.windows import Clock
@@ -21,8 +21,8 @@ from joblake.rules.loading import load_rules, site_files
 from joblake.scale_out.executor import without_cluster
 from joblake.watch.actions import Actor
 from joblake.watch.findings import Finding
-from joblake.watch.memory import Memory
 from joblake.watch.policy import Act, Step, decide
+from joblake.watch.state import Memory
 from joblake.watch.survey import Survey, survey
 
 _SETTLE_SECONDS = 30

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from joblake.settings.actions import WatchSettings
+from joblake.config.actions import WatchSettings
 from joblake.watch.findings import Finding
 
 Key = tuple[str, str]

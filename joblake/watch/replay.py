@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from joblake.config.actions import WatchSettings
 from joblake.lake.layout import Lake
 from joblake.rollups.day import DAY_SECONDS
 from joblake.rollups.session import Session
 from joblake.rollups.store import Store
 from joblake.rules.evaluator import Evaluator
 from joblake.rules.model import CANCEL
-from joblake.settings.actions import WatchSettings
 from joblake.watch.findings import Finding, judge, sample_tables
 from joblake.watch.policy import Act, Key, Ledger, Notice, decide
 

@@ -14,6 +14,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from joblake.build.compiled import Compiled
+from joblake.build.sources import create_raw_views, create_settings
+from joblake.config.slurm import SlurmSource
 from joblake.lake.commits import Commit, read_commits
 from joblake.lake.layout import Lake
 from joblake.pulls.slurm import connect
@@ -28,17 +31,14 @@ from joblake.rollups.day import (
 from joblake.rollups.session import Session
 from joblake.rules.evaluator import Evaluator
 from joblake.rules.model import CANCEL
-from joblake.settings.slurm import SlurmSource
-from joblake.warehouse.compiled import Compiled
-from joblake.warehouse.sources import create_raw_views, create_settings
 from joblake.watch import gaps
 from joblake.watch.findings import Finding, judge, sample_tables
-from joblake.watch.rivals import heed_every_producer
+from joblake.watch.producers import heed_every_producer
 from joblake.watch.workspace import workspace
-from joblake_collectors.readers import READERS
-from joblake_collectors.reading import ReadOptions, UnreadableFileError
-from joblake_collectors.sources.failures import SourceError
-from joblake_collectors.streams import Source
+from joblake_collectors.core.failures import SourceError
+from joblake_collectors.core.reading import ReadOptions, UnreadableFileError
+from joblake_collectors.core.registry import READERS
+from joblake_collectors.core.streams import Source
 
 _LIVE_TABLES = ("slurm_jobs", "slurm_placements", "slurm_nodes")
 # Each divides the rollups' five minutes.
@@ -46,9 +46,9 @@ _BIN_CHOICES = (2, 5, 10, 30, 60, BIN_SECONDS)
 _BINS_IN_A_WINDOW = 12
 _JOBS = """
     select *, epoch(started_at)::bigint as start_second
-    from fct_jobs inner join fct_job_shapes using (job_key)
+    from fct_jobs inner join int_job_shapes using (job_key)
     -- The database can hold a job as running that the controller has long forgotten.
-    where state = 'RUNNING' and job_key in (select job_key from fct_job_nodes)
+    where state = 'RUNNING' and job_key in (select job_key from int_job_nodes)
 """
 _WITH_COMMENTS = f"""
     select * exclude (comment) replace (comment as user_comment)
@@ -59,11 +59,11 @@ _COMMENTS = pa.schema({"cluster": pa.string(), "job_id_raw": pa.int64(), "commen
 _HOLDINGS = """
     select * replace (
         has_namesake or not getvariable('has_every_cluster') or exists (
-            from dim_nodes as other
+            from int_node_periods as other
             where other.cluster <> own.cluster and lower(other.node_name) = lower(own.node_name)
         ) as has_namesake
     )
-    from build.main_intermediate.int_node_holdings as own
+    from int_node_allocations_checked as own
 """
 
 
@@ -104,7 +104,7 @@ def survey(lake: Lake, evaluator: Evaluator, now: int) -> Survey:
     since = now - watch.seconds("long_window") - watch.seconds("max_sample_age")
     since -= since % BIN_SECONDS
     days = range(since - since % DAY_SECONDS, now + 1, DAY_SECONDS)
-    with lake.readers.joined(), workspace(lake, compiled) as session:
+    with lake.readers.joined(), workspace(lake) as session:
         commits = read_commits(lake)
         _create_sources(session, lake, commits, answers, now, days)
         compiled.build(session.connection)

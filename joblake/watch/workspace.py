@@ -8,11 +8,10 @@ import duckdb
 
 from joblake.lake.layout import Lake
 from joblake.rollups.session import Session
-from joblake.warehouse.compiled import Compiled
 
 
 @contextmanager
-def workspace(lake: Lake, compiled: Compiled) -> Iterator[Session]:
+def workspace(lake: Lake) -> Iterator[Session]:
     build, watch = lake.config.build, lake.config.watch
     with tempfile.TemporaryDirectory(prefix="joblake-") as spill:
         limits = {
@@ -24,7 +23,7 @@ def workspace(lake: Lake, compiled: Compiled) -> Iterator[Session]:
         }
         with duckdb.connect(config={**limits}) as connection:
             connection.execute("attach ':memory:' as build; use build; set TimeZone = 'UTC'")
-            session = Session(connection, compiled.rollup_queries(connection))
+            session = Session(connection)
             session.set(
                 short_seconds=watch.seconds("short_window"),
                 long_seconds=watch.seconds("long_window"),

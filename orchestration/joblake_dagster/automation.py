@@ -6,13 +6,13 @@ from typing import Any
 
 import dagster as dg
 
+from joblake.build.publication import current_inputs, is_up_to_date
 from joblake.exports.schedule import due_targets
 from joblake.ingest.folders import arrivals
 from joblake.lake.commits import record_names, short_hash
 from joblake.pulls import coldfront, monitoring
 from joblake.pulls.choice import KINDS, MONITORING_KINDS, chosen_monitors
 from joblake.pulls.slurm import due_clusters
-from joblake.warehouse.publication import current_inputs, is_up_to_date
 from joblake_dagster.action_assets import REPORTS_KEY, WARNINGS_KEY
 from joblake_dagster.coldfront_assets import COLDFRONT_KEY
 from joblake_dagster.export_assets import EXPORT_KEYS

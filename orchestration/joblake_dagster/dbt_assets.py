@@ -1,26 +1,39 @@
-"""The dbt models as assets, their tests as checks, and the publication of the marts."""
+"""The build as assets: dbt's stages and their tests, the steps between them, the publication."""
 
 import json
-import logging
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import dagster as dg
 from dagster_dbt import DagsterDbtTranslator, dbt_assets
-from dagster_dbt.core.dbt_cli_event import DbtCoreCliEventMessage
 
-from joblake.warehouse import publication
-from joblake.warehouse.compiled import save_compiled
-from joblake.warehouse.sources import settings_tables
-from joblake_dagster.dbt_process import DbtProcess
+from joblake.build.builder import Build
+from joblake.build.graph import STAGES, Graph, marts
+from joblake.build.rollup_sources import ROLLUP_PARENTS
+from joblake.build.simulation_sources import SIMULATION_PARENTS
+from joblake.build.sources import settings_tables
+from joblake_collectors.telemetry.tables import SAMPLE_TABLES
+from joblake_dagster.build_session import ROLLUPS, SIMULATIONS, BuildSession, Results
 from joblake_dagster.resources import LakeResource
 
 PUBLISHED_KEY = dg.AssetKey("joblake_duckdb")
+HAS_CHANGED = "has_changed"
 
-# Unit tests check the project's logic, which no lake's data can change; `make test` runs them.
-_BUILD = ["build", "--exclude-resource-type", "unit_test", "--no-write-json"]
+# These sources are made from those assets, just before a model reads them.
+_MADE_FROM = {
+    "scope/files": "raw/files",
+    "scope/blocks": "int_file_blocks",
+    "raw/sample_days": "raw/files",
+    **{
+        f"settings/{name}_of": "settings/rules"
+        for name in "tags indicators inferences verdicts".split()
+    },
+}
 
-log = logging.getLogger("joblake.run")
+
+class BuildConfig(dg.Config):
+    # Keeps nothing of the last build.
+    rebuild: bool = False
 
 
 class _Translator(DagsterDbtTranslator):
@@ -30,16 +43,52 @@ class _Translator(DagsterDbtTranslator):
         return dg.AssetKey(dbt_resource_props["name"])
 
     def get_group_name(self, dbt_resource_props: Mapping[str, Any]) -> str:
-        return super().get_group_name(dbt_resource_props) or str(dbt_resource_props["fqn"][1])
+        return str(dbt_resource_props["fqn"][1])
+
+    def get_asset_spec(
+        self, manifest: Mapping[str, Any], unique_id: str, project: Any
+    ) -> dg.AssetSpec:
+        spec = super().get_asset_spec(manifest, unique_id, project)
+        names = (dep.asset_key.to_user_string() for dep in spec.deps)
+        deps = sorted({_MADE_FROM.get(name, name) for name in names})
+        return spec.replace_attributes(deps=map(dg.AssetKey.from_user_string, deps))
+
+    def get_asset_check_spec(
+        self, asset_spec: dg.AssetSpec, manifest: Mapping[str, Any], unique_id: str, project: Any
+    ) -> dg.AssetCheckSpec | None:
+        """A failed test fails its step. Dagster would want a blocking one's result in every run."""
+        spec = super().get_asset_check_spec(asset_spec, manifest, unique_id, project)
+        return spec and dg.AssetCheckSpec(spec.name, asset=spec.asset_key, metadata=spec.metadata)
+
+
+def build_assets(graph: Graph) -> list[dg.AssetsDefinition]:
+    samples = [dg.AssetKey(["raw", table]) for table in SAMPLE_TABLES]
+    rollup_parents = [*ROLLUP_PARENTS, *samples, dg.AssetKey(["settings", "lake"])]
+    simulation_parents = [*SIMULATION_PARENTS, dg.AssetKey(["settings", "scenarios"])]
+    return [
+        *(_stage_assets(graph, stage) for stage in STAGES),
+        _step_assets(graph.manifest, ROLLUPS, rollup_parents),
+        _step_assets(graph.manifest, SIMULATIONS, simulation_parents),
+    ]
+
+
+def keys_without_build(job: dg.JobDefinition) -> list[dg.AssetKey]:
+    layer = job.asset_layer
+    groups = {"staging", "intermediate", "marts", ROLLUPS, SIMULATIONS}
+    return [key for key in layer.executable_asset_keys if layer.get(key).group_name not in groups]
+
+
+def _sources(manifest: Mapping[str, Any], name: str) -> list[dict[str, Any]]:
+    own = (source for source in manifest["sources"].values() if source["source_name"] == name)
+    return [source for source in own if f"{name}/{source['name']}" not in _MADE_FROM]
 
 
 def setting_assets(manifest: Mapping[str, Any]) -> dg.AssetsDefinition:
-    tables = [s for s in manifest["sources"].values() if s["source_name"] == "settings"]
     specs = [
         dg.AssetSpec(
             ["settings", table["name"]], group_name="settings", description=table["description"]
         )
-        for table in tables
+        for table in _sources(manifest, "settings")
     ]
 
     @dg.multi_asset(specs=specs)
@@ -52,52 +101,92 @@ def setting_assets(manifest: Mapping[str, Any]) -> dg.AssetsDefinition:
     return read_settings
 
 
-def model_assets(manifest: Mapping[str, Any]) -> dg.AssetsDefinition:
-    translator = _Translator()
+def _stage_assets(graph: Graph, stage: str) -> dg.AssetsDefinition:
+    @dbt_assets(
+        name=stage,
+        manifest=graph.manifest,
+        select=f"config.meta.stage:{stage}",
+        dagster_dbt_translator=_Translator(),
+    )
+    def build_stage(
+        context: dg.AssetExecutionContext,
+        config: BuildConfig,
+        lake: LakeResource,
+        build: dg.ResourceParam[BuildSession],
+    ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
+        results = Results()
+        try:
+            built = build.advance(lake.open(), stage, results, config.rebuild)
+            yield from _materializations(context, built, stage, results)
+        finally:
+            for key in context.selected_asset_check_keys:
+                if (count := results.failure_counts.get(key.name)) is not None:
+                    yield dg.AssetCheckResult(
+                        asset_key=key.asset_key,
+                        check_name=key.name,
+                        passed=not count,
+                        metadata={"failing_rows": count},
+                    )
 
-    @dbt_assets(manifest=manifest, dagster_dbt_translator=translator)
-    def build_models(
-        context: dg.AssetExecutionContext, lake: LakeResource, dbt: dg.ResourceParam[DbtProcess]
-    ) -> Iterator[Any]:
-        models, checks = context.selected_asset_keys, context.selected_asset_check_keys
-        # A few models built alone sit beside stale ones, so only a whole build is published.
-        is_full = models == set(build_models.keys) and checks == set(build_models.check_keys)
-        names = [*(key.path[-1] for key in models), *(check.name for check in checks)]
-        selection = [] if is_full else ["--indirect-selection", "empty", "--select", *names]
-        built_count = 0
-        with publication.building(lake.open(), is_full) as build:
-            # Each large model fills the cores by itself, and needs all of the memory.
-            threads = ["--threads", "1"] if build.is_large else []
-            with dbt:
-                for logged in dbt.run([*_BUILD, *threads, *selection]):
-                    message = DbtCoreCliEventMessage(logged, event_history_metadata={})
-                    for event in message.to_default_asset_events(manifest, translator, context):
-                        built_count += isinstance(event, dg.Output)
-                        log.info("Built %d of %d models", built_count, len(models))
-                        yield event
-            if is_full:
-                log.info("Copying the marts")
-                save_compiled(build.lake, manifest, dbt.compiled_sql)
-                build.stage(manifest)
+    return build_stage
 
-    return build_models
+
+def _materializations(
+    context: dg.AssetExecutionContext, build: Build, stage: str, results: Results
+) -> Iterator[dg.MaterializeResult[None]]:
+    """Also of the models that did not have to run, or Dagster would skip the steps after them."""
+    selected = context.selected_asset_keys
+    models = [model for model in build.graph.of_stage(stage) if dg.AssetKey(model.name) in selected]
+    counts = build.row_counts([model.name for model in models if model.is_mart])
+    for name in (model.name for model in models):
+        metadata: dict[str, Any] = {"has_run": name in results.seconds}
+        metadata |= {"seconds": results.seconds[name]} if name in results.seconds else {}
+        metadata |= {"dagster/row_count": counts[name]} if name in counts else {}
+        yield dg.MaterializeResult(
+            asset_key=name, metadata=metadata, data_version=dg.DataVersion(build.stamp(name))
+        )
+
+
+def _step_assets(manifest: Mapping[str, Any], step: str, parents: list[Any]) -> dg.AssetsDefinition:
+    specs = [
+        dg.AssetSpec(
+            [step, table["name"]],
+            deps=parents,
+            group_name=step,
+            description=table["description"],
+            kinds={"parquet"},
+        )
+        for table in _sources(manifest, step)
+    ]
+
+    @dg.multi_asset(name=step, specs=specs)
+    def make_sources(
+        lake: LakeResource, build: dg.ResourceParam[BuildSession]
+    ) -> Iterator[dg.MaterializeResult[None]]:
+        built = build.advance(lake.open(), step, Results())
+        for key in (spec.key for spec in specs):
+            version = dg.DataVersion(built.stamp(".".join(key.path)))
+            yield dg.MaterializeResult(asset_key=key, data_version=version)
+
+    return make_sources
 
 
 def published_asset(manifest: Mapping[str, Any]) -> dg.AssetsDefinition:
     @dg.asset(
         key=PUBLISHED_KEY,
-        deps=[dg.AssetKey(mart["name"]) for mart in publication.marts(manifest)],
+        deps=[dg.AssetKey(mart["name"]) for mart in marts(manifest)],
         group_name="published",
         kinds={"duckdb"},
     )
-    def published(lake: LakeResource) -> dg.MaterializeResult[None]:
-        """joblake.duckdb: the marts of the latest build that passed all its tests."""
+    def published(
+        lake: LakeResource, build: dg.ResourceParam[BuildSession]
+    ) -> dg.MaterializeResult[None]:
+        """joblake.duckdb: all the marts, up to date and tested."""
         opened = lake.open()
-        # A run beside this one may have published this build, or a later one, already.
-        if not publication.publish(opened) and not publication.is_last_build_published(opened):
-            raise dg.Failure("Only a whole, tested build is published. Launch the job `refresh`.")
+        has_changed = build.publish(opened)
+        size = opened.published.stat().st_size
         return dg.MaterializeResult(
-            metadata={"path": str(opened.published), "bytes": opened.published.stat().st_size}
+            metadata={"path": str(opened.published), "bytes": size, HAS_CHANGED: has_changed}
         )
 
     return published

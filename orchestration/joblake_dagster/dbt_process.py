@@ -9,14 +9,15 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from joblake.config.dbt_project import PROJECT_DIR, project_fingerprint
 from joblake.errors import JoblakeError
 from joblake.lake.commits import short_hash
 from joblake.lake.locks import Lock
-from joblake.warehouse.project import PROJECT_DIR, build_file, project_fingerprint
 
 NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
@@ -32,6 +33,7 @@ class DbtProcess:
     def __init__(self, work: Path) -> None:
         self._work = work
         self._process: subprocess.Popen[str] | None = None
+        self._has_manifest = self._has_run = False
 
     def __enter__(self) -> "DbtProcess":
         return self
@@ -48,7 +50,7 @@ class DbtProcess:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                env=inherited | NO_TELEMETRY | {"JOBLAKE_BUILD_FILE": str(build_file(self._work))},
+                env=inherited | NO_TELEMETRY | {"JOBLAKE_WORK": str(self._work)},
                 encoding="utf-8",
                 errors="replace",
             )
@@ -57,6 +59,7 @@ class DbtProcess:
     def stop(self) -> None:
         """What dbt committed is safe in DuckDB's log, so there is nothing to wait for."""
         process, self._process = self._process, None
+        self._has_manifest = self._has_run = False
         if process is not None:
             process.kill()
             process.communicate()
@@ -74,6 +77,7 @@ class DbtProcess:
                 unfinished = target.with_name("parsing")
                 list(self._events(["parse"], unfinished))
                 unfinished.rename(target)
+                self._has_manifest = True
         return target
 
     def manifest(self) -> dict[str, Any]:
@@ -81,19 +85,28 @@ class DbtProcess:
 
     @property
     def last_run(self) -> Path:
-        """Only the last command's log and compiled SQL are kept."""
+        """Only the last build's log and compiled SQL are kept."""
         return self._work / "dbt" / "last-run"
 
     def compiled_sql(self, model: Mapping[str, Any]) -> str:
         path = self.last_run / "compiled" / "joblake" / str(model["original_file_path"])
         return path.read_text(encoding="utf-8")
 
+    def load(self) -> None:
+        """Has the worker read the parse, which it then keeps for all its commands."""
+        parse = self.parsed() / "partial_parse.msgpack"
+        if not self._has_manifest:
+            with tempfile.TemporaryDirectory(dir=self._work / "dbt") as folder:
+                shutil.copy(parse, folder)
+                list(self._events(["parse", "--no-write-json"], Path(folder)))
+            self._has_manifest = True
+
     def run(self, arguments: list[str]) -> Iterator[dict[str, Any]]:
         """dbt's log events as they happen. The caller holds the build lock."""
-        parse = self.parsed() / "partial_parse.msgpack"
-        shutil.rmtree(self.last_run, ignore_errors=True)
-        self.last_run.mkdir()
-        shutil.copy(parse, self.last_run)
+        self.load()
+        if not self._has_run:
+            shutil.rmtree(self.last_run, ignore_errors=True)
+            self._has_run = True
         return self._events(arguments, self.last_run)
 
     def _events(self, arguments: list[str], target: Path) -> Iterator[dict[str, Any]]:

@@ -1,7 +1,7 @@
 """The process in which dbt runs. It takes one command a line, and answers with dbt's JSON log.
 
 dbt takes seconds to import. Keeping one process lets that overlap with Dagster's own start,
-and lets the build reuse the parse.
+and lets each part of a build reuse the parse.
 """
 
 import gc
@@ -25,6 +25,7 @@ def _end_with(parent_id: int) -> None:
 def main() -> None:
     threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    from dbt.adapters.duckdb import DuckDBConnectionManager
     from dbt.cli.main import dbtRunner
     from dbt.contracts.graph.manifest import Manifest
 
@@ -32,7 +33,9 @@ def main() -> None:
     for line in sys.stdin:
         arguments = json.loads(line)
         outcome = dbtRunner(None if arguments[0] == "parse" else manifest).invoke(arguments)
-        manifest = outcome.result if isinstance(outcome.result, Manifest) else None
+        manifest = outcome.result if isinstance(outcome.result, Manifest) else manifest
+        # joblake opens the files between two commands.
+        DuckDBConnectionManager.close_all_connections()
         error = outcome.exception and str(outcome.exception)
         print(json.dumps({"succeeded": outcome.success, "error": error}), flush=True)
 

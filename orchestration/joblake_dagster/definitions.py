@@ -2,13 +2,14 @@
 
 import os
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
-from joblake.config import Config
+from joblake.build.graph import Graph
+from joblake.config.loading import Config
 from joblake.lake.layout import Lake, is_lake, work_folder
 from joblake.pulls.choice import configured_clusters
 from joblake_dagster.action_assets import reports, warnings
@@ -31,8 +32,9 @@ from joblake_dagster.automation import (
     watch,
     watch_passes,
 )
+from joblake_dagster.build_session import BuildSession
 from joblake_dagster.coldfront_assets import coldfront_allocations
-from joblake_dagster.dbt_assets import model_assets, published_asset, setting_assets
+from joblake_dagster.dbt_assets import build_assets, published_asset, setting_assets
 from joblake_dagster.dbt_process import NO_TELEMETRY, DbtProcess
 from joblake_dagster.export_assets import export_assets
 from joblake_dagster.monitoring_assets import monitoring_assets
@@ -58,7 +60,6 @@ def make_definitions(
     root: Path,
     started_dbt: DbtProcess | None = None,
     backfill_kinds: Collection[str] = (),
-    is_building: bool = True,
 ) -> dg.Definitions:
     """Loads without a lake too, so that the graph can be looked at; a run then says what to do."""
     os.environ.update(NO_TELEMETRY)
@@ -67,8 +68,13 @@ def make_definitions(
     kinds = backfill_kinds or (configured_clusters(lake) if lake else ()) or ["slurm"]
     manifest = started_dbt.manifest() if started_dbt else _manifest(root)
     dbt = started_dbt or DbtProcess(work_folder(root))
-    # Of a run that has nothing new, these would take a good part.
-    models = [model_assets(manifest)] if is_building else []
+    graph = Graph(manifest)
+
+    @dg.resource
+    def build() -> Iterator[BuildSession]:
+        with BuildSession(graph, dbt) as session:
+            yield session
+
     return dg.Definitions(
         assets=[
             pull_slurm,
@@ -77,7 +83,7 @@ def make_definitions(
             coldfront_allocations,
             raw_tables,
             setting_assets(manifest),
-            *models,
+            *build_assets(graph),
             published_asset(manifest),
             write_comments,
             warnings,
@@ -112,7 +118,7 @@ def make_definitions(
         sensors=[inbox, alerts_sensor],
         resources={
             "lake": LakeResource(root=str(root)),
-            "dbt": dg.ResourceDefinition.hardcoded_resource(dbt),
+            "build": build,
             # Assets pass nothing to each other but through the lake.
             "io_manager": dg.mem_io_manager,
         },

@@ -7,7 +7,7 @@ from dagster._core.storage.event_log import SqlEventLogStorage
 from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
 
 from joblake.lake.layout import Lake
-from joblake.upkeep.alerts import Condition, of_run
+from joblake.maintenance.alerts import Condition, of_run
 
 _ENDED = [dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE]
 # The UI shows a day as pulled for as long as the run that pulled it is known.

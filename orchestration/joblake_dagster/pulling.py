@@ -7,10 +7,10 @@ from datetime import date
 
 import dagster as dg
 
+from joblake.config.values import EARLIEST_DAY
 from joblake.errors import JoblakeError
 from joblake.ingest.inputs import Outcome
 from joblake.ingest.messages import problem_lines
-from joblake.settings.values import EARLIEST_DAY
 
 ANSWERED_SUFFIX = "_answered"
 

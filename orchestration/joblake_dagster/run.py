@@ -4,7 +4,7 @@ import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,7 @@ from joblake_dagster.dbt_process import DbtProcess
 from joblake_dagster.home import BACKFILL_JOB_NAME, JOB_NAME, open_instance, owner_tags
 
 if TYPE_CHECKING:
-    from joblake.upkeep.alerts import Condition
+    from joblake.maintenance.alerts import Condition
 
 log = logging.getLogger("joblake.run")
 
@@ -41,11 +41,7 @@ class Backfill:
 def run_pipeline(lake: Lake, backfill: Backfill | None = None, rebuild: bool = False) -> RunSummary:
     """It sends the alerts itself, since there may be no sensor, or no Dagster run to see."""
     try:
-        summary = _run(lake, backfill, bool(rebuild or backfill or _may_have_news(lake)))
-        # ColdFront had news after all, or a file arrived while the run started.
-        if not (summary.has_built or _is_current(lake)):
-            built = _run(lake, None, is_building=True)
-            summary = replace(built, rejected_count=summary.rejected_count + built.rejected_count)
+        summary = _run(lake, backfill, rebuild, bool(rebuild or backfill or _may_have_news(lake)))
     except Exception as error:
         _announce(lake, backfill, str(error) or type(error).__name__)
         raise
@@ -66,7 +62,7 @@ def _may_have_news(lake: Lake) -> bool:
 
 
 def _is_current(lake: Lake) -> bool:
-    from joblake.warehouse.publication import needs_no_build
+    from joblake.build.publication import needs_no_build
 
     return needs_no_build(lake)
 
@@ -74,7 +70,7 @@ def _is_current(lake: Lake) -> bool:
 def _announce(lake: Lake, backfill: Backfill | None, failure: str | None) -> None:
     if not lake.config.upkeep.alerts:
         return
-    from joblake.upkeep import alerts
+    from joblake.maintenance import alerts
 
     now = datetime.now(UTC)
     conditions = [
@@ -87,7 +83,7 @@ def _announce(lake: Lake, backfill: Backfill | None, failure: str | None) -> Non
 
 
 def _send(lake: Lake, conditions: "list[Condition]") -> None:
-    from joblake.upkeep.alerts import announce
+    from joblake.maintenance.alerts import announce
 
     try:
         announce(lake, conditions, time.time())
@@ -95,13 +91,17 @@ def _send(lake: Lake, conditions: "list[Condition]") -> None:
         log.warning("the alerts could not be recorded: %s", error)
 
 
-def _run(lake: Lake, backfill: Backfill | None, is_building: bool) -> RunSummary:
+def _run(lake: Lake, backfill: Backfill | None, rebuild: bool, has_news: bool) -> RunSummary:
+    """Without news it leaves the models out, for which Dagster would only record that they stand.
+
+    If there is some after all, the step that publishes builds what is due.
+    """
     lake.make_folders()
     with ThreadPoolExecutor(1) as background, DbtProcess(lake.work) as dbt:
         # dbt starts, and parses if it must, on one core while Dagster loads on the other.
-        if is_building:
-            dbt.start()
-        parse = background.submit(dbt.parsed)
+        parse = background.submit(dbt.load if has_news else dbt.parsed)
+        from joblake_dagster.automation import QUIET
+        from joblake_dagster.dbt_assets import HAS_CHANGED, keys_without_build
         from joblake_dagster.definitions import make_definitions
         from joblake_dagster.history import cause_of, job_conditions
         from joblake_dagster.pulling import ANSWERED_SUFFIX
@@ -113,12 +113,20 @@ def _run(lake: Lake, backfill: Backfill | None, is_building: bool) -> RunSummary
                 _send(lake, job_conditions(instance))
             parse.result()
             kinds = backfill.clusters if backfill else ()
-            job = make_definitions(lake.root, dbt, kinds, is_building).resolve_job_def(
+            job = make_definitions(lake.root, dbt, kinds).resolve_job_def(
                 BACKFILL_JOB_NAME if backfill else JOB_NAME
             )
-            tags, run_config = _backfill_settings(backfill) if backfill else ({}, None)
+            tags, run_config = (
+                _backfill_settings(backfill) if backfill else ({}, {"loggers": QUIET})
+            )
+            if rebuild:
+                run_config["ops"] = {"identity": {"config": {"rebuild": True}}}
             result = job.execute_in_process(
-                run_config, instance=instance, raise_on_error=False, tags=owner_tags() | tags
+                run_config,
+                instance=instance,
+                raise_on_error=False,
+                tags=owner_tags() | tags,
+                asset_selection=None if has_news else keys_without_build(job),
             )
     if not result.success:
         causes = list(map(cause_of, result.get_step_failure_events()))
@@ -136,8 +144,10 @@ def _run(lake: Lake, backfill: Backfill | None, is_building: bool) -> RunSummary
     rejected_count = int(str(files.metadata[REJECTED_NOW].value))
     failed = [check.check_name for check in checks if not check.passed]
     failed_pull_count = sum(name.endswith(ANSWERED_SUFFIX) for name in failed)
+    [published] = result.asset_materializations_for_node("joblake_duckdb")
+    has_built = bool(published.metadata[HAS_CHANGED].value)
     return RunSummary(
-        result.run_id, rejected_count, failed_pull_count, len(checks), len(failed), is_building
+        result.run_id, rejected_count, failed_pull_count, len(checks), len(failed), has_built
     )
 
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from joblake.config import Config
+from joblake.config.loading import Config
 from joblake.errors import JoblakeError
 from joblake.lake.layout import CONFIG_NAME
+from joblake.lake.query import open_marts
 from joblake.pulls import slurm
 from joblake.pulls.write_back import write_back
 from joblake.reports.reconciliation import reconcile
-from joblake.warehouse.query import open_marts
-from joblake_collectors.sources.failures import SourceError
+from joblake_collectors.core.failures import SourceError
 from joblake_dagster import pulling
 from joblake_dagster.dbt_assets import PUBLISHED_KEY
 from joblake_dagster.pulling import HistoryConfig, PullConfig

@@ -11,9 +11,9 @@ import dagster as dg
 
 from joblake.lake.commits import short_hash
 from joblake.lake.layout import Lake
-from joblake.upkeep import alerts, freshness, verification
-from joblake.upkeep.compaction import compact
-from joblake.upkeep.retention import expire
+from joblake.maintenance import alerts, freshness, verification
+from joblake.maintenance.compaction import compact
+from joblake.maintenance.retention import expire
 from joblake_dagster import history, pulling
 from joblake_dagster.dbt_assets import PUBLISHED_KEY
 from joblake_dagster.raw_assets import FILES_KEY

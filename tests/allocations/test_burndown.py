@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from joblake.reports.allocations import allocation_lines
-from joblake.reports.doubts import doubts
+from joblake.reports.input_warnings import input_warnings
 from tests.site import CHECKOUT, dump, job, pick
 
 SETTINGS = """
@@ -224,7 +224,7 @@ def test_the_guide_the_overview_and_the_doctor_answer(lake):
     [line] = allocation_lines(lake.connection)
     assert "1 exhausted, 1 running out, 6 that cannot be judged" in line
     assert line.endswith("the billing hours of Fast, about 2025-04-02")
-    found = [finding for finding, _ in doubts(lake.connection) if "allocations" in finding]
+    found = [finding for finding, _ in input_warnings(lake.connection) if "allocations" in finding]
     assert [finding.partition(": ")[2] for finding in found] == [
         "1, such as undated",
         "4, such as behind",

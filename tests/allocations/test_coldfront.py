@@ -9,13 +9,13 @@ from types import SimpleNamespace
 import dagster as dg
 import pytest
 
-from joblake.doctor import examine
+from joblake.build.publication import current_inputs
+from joblake.doctor.checks import examine
 from joblake.lake.commits import read_commits
 from joblake.lake.layout import CONFIG_NAME, Lake
 from joblake.pulls import coldfront
-from joblake.warehouse.publication import current_inputs
-from joblake_collectors.readers.coldfront import ATTRIBUTES
-from joblake_collectors.sources import failures
+from joblake_collectors.allocations.coldfront import ATTRIBUTES
+from joblake_collectors.core import failures
 from joblake_dagster import run
 from joblake_dagster.automation import coldfront_pulls
 from joblake_dagster.coldfront_assets import coldfront_allocations

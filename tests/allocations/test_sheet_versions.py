@@ -9,7 +9,7 @@ import pytest
 
 from joblake.ingest.inputs import Input
 from joblake.ingest.pipeline import ingest
-from joblake_collectors.reading import ReadOptions
+from joblake_collectors.core.reading import ReadOptions
 from tests.site import dump, in_process, job
 
 HEADER = "Account,Start,End,GPU-hours\n"

@@ -6,9 +6,9 @@ import openpyxl
 import pytest
 
 from joblake_collectors.allocations.headings import BUDGETS
-from joblake_collectors.readers import detect
-from joblake_collectors.reading import ReadOptions, UnreadableFileError
-from joblake_collectors.streams import Source
+from joblake_collectors.core.reading import ReadOptions, UnreadableFileError
+from joblake_collectors.core.registry import detect
+from joblake_collectors.core.streams import Source
 from tests.site import pick
 
 FIGURES = ("account", "start_date", "end_date", "gpu_hours")

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
+from joblake.build.graph import marts
 from joblake.lake.layout import CONFIG_NAME, Lake
-from joblake.warehouse.publication import marts
 from tests.site import dump
 from tests.telemetry.samples import add_samples, ran, sample
 

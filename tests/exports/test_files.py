@@ -13,7 +13,7 @@ import pytest
 
 from joblake.errors import JoblakeError
 from joblake.exports import files
-from joblake.warehouse.query import fetch, open_marts
+from joblake.lake.query import fetch, open_marts
 from joblake_dagster.automation import exports
 from joblake_dagster.export_assets import EXPORT_KEYS, export_assets
 from joblake_dagster.resources import LakeResource

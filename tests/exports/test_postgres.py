@@ -13,7 +13,7 @@ import pytest
 
 from joblake.errors import JoblakeError
 from joblake.exports import postgres
-from joblake.warehouse.query import open_marts
+from joblake.lake.query import open_marts
 from tests.site import CHECKOUT, in_process
 
 SETTINGS = 'postgres_env = "DATABASE"\n'

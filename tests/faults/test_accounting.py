@@ -2,7 +2,7 @@
 
 import pytest
 
-from joblake.reports.doubts import doubts
+from joblake.reports.input_warnings import input_warnings
 from joblake.reports.job import job_report
 from tests.site import CHECKOUT, dump, job, pick, step
 
@@ -16,7 +16,7 @@ def by_id(site, *columns):
 
 
 def findings(site):
-    return "\n".join(finding for finding, _ in doubts(site.connection))
+    return "\n".join(finding for finding, _ in input_warnings(site.connection))
 
 
 def test_jobs_of_no_nodes_fail_no_model(site):

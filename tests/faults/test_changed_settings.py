@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 
 import pytest
 
+from joblake.build.builder import building
 from joblake.ingest.folders import collect
 from joblake.lake.commits import read_commits
 from joblake.lake.layout import CONFIG_NAME, Lake
-from joblake.reports.doubts import doubts
-from joblake.warehouse.publication import building
+from joblake.reports.input_warnings import input_warnings
 from tests.site import CHECKOUT, dump, job, pick, step
 from tests.telemetry.samples import placed
 
@@ -39,7 +39,7 @@ def test_a_change_of_zone_doubles_no_job_or_step(site, new_site):
     for query in ("select * exclude (data_warnings) from fct_jobs", "from fct_job_steps"):
         assert site.values(f"{query} order by all") == right.values(f"{query} order by all")
     assert site.values("from rpt_unmatched_records") == []
-    assert any("another time zone" in found for found, _ in doubts(site.connection))
+    assert any("another time zone" in found for found, _ in input_warnings(site.connection))
 
 
 def test_what_only_the_misread_dump_has_moves_with_its_job(site):
@@ -144,7 +144,7 @@ def test_an_ingest_during_a_build_leaves_the_earlier_reading_to_the_next_build(s
     site.add(path, node="ga", timezone=BERLIN).add(path, node="gb", timezone=BERLIN)
     with site.lake.build_lock.held():
         site.add(path, node="ga")
-    with building(site.lake):
+    with building(site.lake, site.graph):
         options = [file.options for commit in read_commits(site.lake) for file in commit.files]
     assert sorted(pick(own, "node", "timezone") for own in options) == [
         ("ga", "UTC"),

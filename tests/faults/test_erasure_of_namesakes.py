@@ -14,7 +14,7 @@ from joblake.lake.action_log import WATCH, ActionLog
 from joblake.lake.commits import read_commits
 from joblake.lake.erasures import erasures_path
 from joblake.lake.layout import CONFIG_NAME, Lake
-from joblake.upkeep.erasure import erase
+from joblake.maintenance.erasure import erase
 from joblake_cli.main import app
 from tests.site import dump, in_process, job, step
 from tests.upkeep import centre

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from joblake.reports.doubts import doubts
+from joblake.reports.input_warnings import input_warnings
 from joblake.reports.job import job_report
 from tests.marts import test_gpu_evidence as own_epilog
 from tests.marts.test_node_reports import HOUR, START, card, gpu_job, process, report
@@ -41,7 +41,7 @@ def test_the_last_128_of_a_thousand_processes_are_a_lower_bound(site):
     assert gpu_findings(site) == set()
     text = " ".join(job_report(site.connection, "101", None))
     assert "at least 12%" in text and "the driver keeps" in text
-    assert any("joblake-sampler" in remedy for _, remedy in doubts(site.connection))
+    assert any("joblake-sampler" in remedy for _, remedy in input_warnings(site.connection))
 
 
 def test_the_collectors_counts_tell_whether_the_driver_may_have_dropped_any(site):
@@ -189,7 +189,7 @@ def test_what_cannot_be_true_is_null_and_supports_no_finding(new_site):
     found = by_id(site, "gpu_utilization_ratio", "is_lower_bound")
     assert found == {n: (pytest.approx(0.05), n not in (6, 9, 10)) for n in range(1, 11)}
     assert [by_id(site, "gpu_memory_ratio")[n] for n in (6, 9, 10)] == [(None,)] * 3
-    said = "; ".join(finding for finding, _ in doubts(site.connection))
+    said = "; ".join(finding for finding, _ in input_warnings(site.connection))
     assert "GPU time or memory peak that cannot be true: 8" in said
 
 

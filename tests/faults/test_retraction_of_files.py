@@ -8,8 +8,8 @@ from joblake.errors import JoblakeError
 from joblake.ingest import batches
 from joblake.ingest.folders import collect
 from joblake.lake.commits import read_commits
-from joblake.upkeep.compaction import compact
-from joblake_collectors.reading import BadRecord
+from joblake.maintenance.compaction import compact
+from joblake_collectors.core.reading import BadRecord
 from tests.site import in_process
 from tests.telemetry.samples import DAY
 from tests.upkeep import centre

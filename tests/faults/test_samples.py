@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from joblake.reports.doubts import doubts
+from joblake.reports.input_warnings import input_warnings
 from joblake.reports.job import job_report
 from tests.site import dump, job, pick
 
@@ -78,7 +78,7 @@ def test_counters_stuck_at_zero_give_no_roofline_and_say_why(lake):
     assert [metric for metric in found if "active" in metric] == []
     assert of_job(lake, "fct_job_bottlenecks", 1201)[0]["bottleneck"] == "gpu"
     assert "stayed at zero" in " ".join(job_report(lake.connection, "1201", None))
-    assert any("stuck at zero on a busy GPU" in text for text, _ in doubts(lake.connection))
+    assert any("stuck at zero on a busy GPU" in text for text, _ in input_warnings(lake.connection))
 
 
 def test_a_slice_that_reads_just_over_one_is_busy(new):
@@ -90,7 +90,7 @@ def test_a_slice_that_reads_just_over_one_is_busy(new):
 def test_a_slice_whose_busy_readings_were_blanked_has_no_figure(lake):
     assert means(lake, 1301) == {}
     assert of_job(lake, "fct_job_windows", 1301) == []
-    assert any("many blanks" in text for text, _ in doubts(lake.connection))
+    assert any("many blanks" in text for text, _ in input_warnings(lake.connection))
 
 
 @pytest.mark.parametrize("lake", ["old", "expired"], indirect=True)
@@ -99,7 +99,9 @@ def test_stored_samples_of_2000_and_2099_are_flagged_and_move_nothing(lake, new)
     assert lake.values(hours) == new.values(hours)
     host = "select first_sampled_at, last_sampled_at, sample_count from rpt_telemetry_hosts"
     assert lake.values(f"{host} where host = 'p1'") == new.values(f"{host} where host = 'p1'")
-    assert any("before 2010 or in the future" in text for text, _ in doubts(lake.connection))
+    assert any(
+        "before 2010 or in the future" in text for text, _ in input_warnings(lake.connection)
+    )
 
 
 def test_an_idle_gpu_that_draws_much_power_keeps_its_figure(site):

@@ -9,9 +9,9 @@ from joblake.demo import lake as demo
 from joblake.errors import JoblakeError
 from joblake.ingest.folders import collect
 from joblake.lake.layout import Lake
-from joblake.upkeep.backup import back_up, restore
-from joblake.upkeep.erasure import erase
-from joblake.upkeep.migration import migrate
+from joblake.maintenance.backup import back_up, restore
+from joblake.maintenance.erasure import erase
+from joblake.maintenance.migration import migrate
 from tests.site import in_process
 from tests.upkeep import centre
 from tests.upkeep.centre import NOW, add, holdings, take_back

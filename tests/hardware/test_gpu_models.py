@@ -4,13 +4,13 @@ import csv
 
 import pytest
 
-from joblake.config import load_config
+from joblake.config.hardware import GpuModel, gpu_name_key, shipped_models
+from joblake.config.loading import load_config
 from joblake.errors import JoblakeError
-from joblake.reports.doubts import doubts
-from joblake.settings.hardware import GpuModel, gpu_name_key, shipped_models
-from joblake_collectors.readers import detect
-from joblake_collectors.reading import ReadOptions, UnreadableFileError
-from joblake_collectors.streams import Source
+from joblake.reports.input_warnings import input_warnings
+from joblake_collectors.core.reading import ReadOptions, UnreadableFileError
+from joblake_collectors.core.registry import detect
+from joblake_collectors.core.streams import Source
 from tests.site import dump, job, pick
 
 SETTINGS = """
@@ -202,7 +202,7 @@ def test_a_measured_device_is_one_model_however_it_is_spelled(lake):
 
 
 def test_doctor_doubts_a_sparse_rate_and_a_mistyped_model(lake):
-    found = [finding for finding, _ in doubts(lake.connection) if "peak" in finding]
+    found = [finding for finding, _ in input_warnings(lake.connection) if "peak" in finding]
     assert found == [
         "L40S: far from the shipped peaks: tensor_fp16_flops",
         "H100-SMX: no roofline, for lack of a peak FP64 rate or bandwidth",

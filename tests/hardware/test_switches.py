@@ -6,7 +6,7 @@ import pytest
 
 from joblake.demo.centre import BIRCH_GPU
 from joblake.demo.topology import topology_lines
-from joblake.reports.doubts import doubts
+from joblake.reports.input_warnings import input_warnings
 from tests.site import dump, job
 
 PAST, FUTURE = datetime(1900, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
@@ -193,7 +193,7 @@ def test_an_undated_topology_that_returns_still_holds_at_first(lake):
 
 
 def test_doctor_names_disputes_and_topologies_without_jobs(lake):
-    found = [finding for finding, _ in doubts(lake.connection)]
+    found = [finding for finding, _ in input_warnings(lake.connection)]
     disputed = [finding.partition(":")[0] for finding in found if "disagree" in finding]
     unused = [finding.partition(":")[0] for finding in found if "no job ran" in finding]
     assert disputed == ["reversed", "rivals", "tied"]

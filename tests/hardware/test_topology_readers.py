@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from joblake_collectors.readers import detect
-from joblake_collectors.reading import ReadOptions, UnreadableFileError
+from joblake_collectors.core.reading import ReadOptions, UnreadableFileError
+from joblake_collectors.core.registry import detect
+from joblake_collectors.core.streams import Source
 from joblake_collectors.slurm.hostlists import expand
-from joblake_collectors.streams import Source
 from tests.site import CHECKOUT, dump, job
 
 TREE = {"s1": (["n01", "n02"], []), "s2": (["n03"], []), "top": ([], ["s1", "s2"])}

@@ -11,12 +11,12 @@ import sys
 import duckdb
 import pytest
 
+from joblake.build.publication import needs_no_build, withdraw
 from joblake.lake.commits import read_commits
 from joblake.lake.layout import Lake
+from joblake.lake.query import open_marts
 from joblake.reports.overview import overview
 from joblake.reports.summary import summary
-from joblake.warehouse.publication import building, needs_no_build, withdraw
-from joblake.warehouse.query import open_marts
 from joblake_dagster.dbt_process import DbtProcess
 from tests.site import JOBLAKE, dump, job, joblake, step
 
@@ -75,18 +75,15 @@ def test_the_summary_is_kept_only_as_long_as_its_marts(lake, tmp_path):
     assert list(copy.work.glob("summary*")) == []
 
 
-@pytest.mark.parametrize("change", ["rules", "client", "failed build"])
+@pytest.mark.parametrize("change", ["rules", "client"])
 def test_whatever_else_could_change_the_marts_needs_a_build(lake, tmp_path, change):
     copy = Lake.open(shutil.copytree(lake, tmp_path / "copy"))
     assert needs_no_build(copy)
     if change == "rules":
         (copy.root / "rules.yaml").write_text("thresholds: {short_job: 1h}")
-    elif change == "client":
+    else:
         with duckdb.connect(copy.published) as client:
             client.execute("delete from fct_jobs")
-    else:
-        with building(copy):
-            pass
     assert not needs_no_build(copy)
 
 
@@ -144,9 +141,8 @@ def test_a_job_is_found_by_either_id(lake):
 
 
 def test_the_published_file_describes_itself_and_opens_in_old_clients(lake):
-    assert query(lake, "select count(*) as n from duckdb_columns where comment is null") == [
-        {"n": 0}
-    ]
+    undescribed = "duckdb_columns where schema_name = 'main' and comment is null"
+    assert query(lake, f"select count(*) as n from {undescribed}") == [{"n": 0}]
     [database] = query(lake, "select tags from duckdb_databases where database_name = 'joblake'")
     assert database["tags"]["storage_version"].startswith("v1.0.0")
 
@@ -195,7 +191,7 @@ def test_doctor_finds_what_is_wrong(lake, tmp_path):
 
 def test_dbt_unit_tests_pass(lake):
     opened = Lake.open(lake)
-    with building(opened, is_full=False), DbtProcess(opened.work) as dbt:
+    with DbtProcess(opened.work) as dbt:
         events = list(dbt.run(["test", "--select", "test_type:unit"]))
     assert [e["data"]["status"] for e in events if e["info"]["name"] == "LogTestResult"] == [
         "pass"

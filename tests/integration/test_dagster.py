@@ -26,7 +26,7 @@ from dagster._core.scheduler.instigation import (
 
 from joblake.errors import JoblakeError
 from joblake.lake.layout import Lake
-from joblake_collectors.tables import RAW_TABLES
+from joblake_collectors.core.tables import RAW_TABLES
 from joblake_collectors.telemetry.tables import SAMPLE_TABLES
 from joblake_dagster.action_assets import WARNINGS_KEY
 from joblake_dagster.automation import QUIET, inbox, slurm_pulls
@@ -79,14 +79,15 @@ def test_lineage_runs_from_every_source_to_the_published_file(definitions):
     assert (dg.AssetKey("rpt_reconciliation"), "totals_equal_sreport") in checks
 
 
-def test_a_partial_build_is_not_published(lake, definitions):
-    before = lake.published.stat().st_ino
-    selection = [dg.AssetKey("fct_jobs"), dg.AssetKey("joblake_duckdb")]
-    result = definitions.resolve_job_def("refresh").execute_in_process(
-        asset_selection=selection, raise_on_error=False
-    )
-    assert [event.asset_key for event in result.get_asset_materialization_events()] == selection[:1]
-    assert (result.success, lake.published.stat().st_ino) == (False, before)
+def test_a_part_of_the_models_is_built_alone_and_not_published(lake, tmp_path):
+    copy = centre.copied(lake, tmp_path / "lake")
+    centre.add(copy, tmp_path, {"a.txt": dump(job(1), job(2))})
+    before = copy.published.stat().st_ino
+    refresh = make_definitions(copy.root).resolve_job_def("refresh")
+    result = refresh.execute_in_process(asset_selection=[dg.AssetKey("fct_jobs")])
+    [made] = result.asset_materializations_for_node("accounting")
+    assert (made.asset_key.path, made.metadata["dagster/row_count"].value) == (["fct_jobs"], 2)
+    assert copy.published.stat().st_ino == before
 
 
 def test_the_sensor_waits_for_files_to_settle_and_limits_builds(tmp_path):

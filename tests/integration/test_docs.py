@@ -7,11 +7,11 @@ import pytest
 import typer.main
 
 from docs.generate import pages
-from joblake.config import SECTIONS, Config, commented_config, load_config
+from joblake.config.catalogue import load_catalogue
+from joblake.config.loading import SECTIONS, Config, commented_config, load_config
 from joblake.demo.files import SETTINGS
-from joblake.workflows.catalogue import load_catalogue
 from joblake_cli.main import app
-from joblake_collectors.sacct.fields import EXPORT_COMMAND
+from joblake_collectors.slurm.sacct.fields import EXPORT_COMMAND
 from joblake_collectors.telemetry.mapping import load_mapping
 from tests.site import CHECKOUT, dump, job
 

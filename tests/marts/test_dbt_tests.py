@@ -26,7 +26,7 @@ def test_every_mart_has_a_contract_and_describes_its_columns(manifest):
         for n in manifest["nodes"].values()
         if n["resource_type"] == "model" and n["fqn"][1] == "marts"
     ]
-    assert len(models) == len(list(CHECKOUT.glob("dbt_project/models/marts/*.sql")))
+    assert len(models) == len(list(CHECKOUT.glob("dbt_project/models/marts/*/*.sql")))
     for model in models:
         assert model["contract"]["enforced"]
         assert model["description"].startswith("One row per")

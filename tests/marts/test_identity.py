@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from joblake.reports.doubts import doubts
+from joblake.reports.input_warnings import input_warnings
 from tests.site import CHECKOUT, dump, job, pick, step
 
 WAITING = {"State": "PENDING", "Start": "Unknown", "End": "Unknown", "AllocTRES": ""}
@@ -213,5 +213,5 @@ def test_a_job_that_dumps_themselves_place_on_two_clusters_is_doubted(site):
     east, west = [job(1), job(2), job(3)], [job(1), job(2, "02:00", "03:00"), job(3, User="zed")]
     site.add(dump(*(row | {"Cluster": "east"} for row in east)), cluster="east")
     site.add(dump(*(row | {"Cluster": "west"} for row in west)), cluster="west")
-    found = [finding for finding, _ in doubts(site.connection) if "twice" in finding]
+    found = [finding for finding, _ in input_warnings(site.connection) if "twice" in finding]
     assert found == ["east and west: attempts that appear on both, and so count twice: 1"]

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from joblake.reports.doubts import doubts
+from joblake.reports.input_warnings import input_warnings
 from joblake.reports.job import job_report
 from tests.site import GIB, dump, job, pick
 
@@ -96,13 +96,13 @@ def test_a_quick_requeue_keeps_each_attempts_records(site):
 def test_a_report_from_another_node_cluster_or_time_is_not_the_jobs(site, stranger):
     site.add(dump(gpu_job(7, 2, "g[1-2]", 2), job(8, "02:00", "03:00")), stranger)
     assert use(site, "unmeasured_reason")[0] == ("no_record",)
-    assert any("belong to no job" in finding for finding, _ in doubts(site.connection))
+    assert any("belong to no job" in finding for finding, _ in input_warnings(site.connection))
 
 
 def test_a_report_that_is_newer_than_every_dump_raises_no_doubt(site):
     site.add(dump(gpu_job(6)), report(card(), start=2 * HOUR, end=3 * HOUR))
     assert site.values("select record_kind from rpt_unmatched_records") == [("node_report",)]
-    assert not any("belong to no job" in finding for finding, _ in doubts(site.connection))
+    assert not any("belong to no job" in finding for finding, _ in input_warnings(site.connection))
 
 
 @pytest.mark.parametrize(
@@ -206,5 +206,7 @@ def test_a_card_that_cuda_did_not_give_the_job_is_unmeasured(site):
     site.add(dump(gpu_job()), report(card(process(50), has_order_doubt=True)))
     query = "select gpu_utilization_ratio, unmeasured_reason from fct_job_gpu_utilization"
     assert site.values(query) == [(None, "unknown_card")]
-    assert any("other GPUs than Slurm did" in finding for finding, _ in doubts(site.connection))
+    assert any(
+        "other GPUs than Slurm did" in finding for finding, _ in input_warnings(site.connection)
+    )
     assert "it may have used others" in "".join(job_report(site.connection, "7", None))

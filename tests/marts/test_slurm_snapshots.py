@@ -10,7 +10,7 @@ from joblake.ingest.pipeline import ingest
 from joblake.lake.commits import Pull
 from joblake.pulls.unfinished import vanished_job_ids
 from joblake.reports.reconciliation import reconcile
-from joblake_collectors.reading import ReadOptions
+from joblake_collectors.core.reading import ReadOptions
 from tests.site import dump, job, pick, step
 
 DAY = int(datetime(2025, 3, 1, tzinfo=UTC).timestamp())

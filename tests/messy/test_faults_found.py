@@ -6,8 +6,8 @@ import json
 
 import pytest
 
-from joblake_collectors import json_stream
-from joblake_collectors.sacct.alignment import Aligner
+from joblake_collectors.core import json_stream
+from joblake_collectors.slurm.sacct.alignment import Aligner
 from tests.messy.ways import text_of
 from tests.site import dump, job
 

@@ -15,11 +15,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from docs.generate import limits_page
-from joblake_collectors import limits
-from joblake_collectors.readers import swf
-from joblake_collectors.reading import UnreadableFileError
+from joblake_collectors.core import limits
+from joblake_collectors.core.reading import UnreadableFileError
+from joblake_collectors.core.streams import Source
 from joblake_collectors.slurm import hostlists
-from joblake_collectors.streams import Source
+from joblake_collectors.traces import swf
 from tests.messy.ways import text_of
 from tests.site import CHECKOUT, dump, job
 from tests.telemetry_readers.store import Store

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from fuzz.targets import MERGED_BY_BLOCK, SAMPLES, SITE_FILES, target_of
-from joblake_collectors.readers import READERS
+from joblake_collectors.core.registry import READERS
 from tests.messy import ways
 from tests.messy.ways import text_of
 

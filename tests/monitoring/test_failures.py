@@ -6,7 +6,7 @@ import logging
 
 import pytest
 
-from joblake.doctor import examine
+from joblake.doctor.checks import examine
 from joblake.errors import JoblakeError
 from joblake.lake.commits import read_commits
 from tests.monitoring import servers
@@ -30,7 +30,7 @@ PAGE = b"<html><head><title>x</title></head><body><h1>Sign in\x1b[2J</h1>\n to g
 @pytest.fixture
 def pauses(monkeypatch):
     taken = []
-    monkeypatch.setattr("joblake_collectors.sources.failures.time.sleep", taken.append)
+    monkeypatch.setattr("joblake_collectors.core.failures.time.sleep", taken.append)
     return taken
 
 

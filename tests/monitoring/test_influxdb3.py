@@ -3,7 +3,7 @@
 import pytest
 
 from joblake.lake.commits import read_commits
-from joblake_collectors.sources.influx import chunks_of
+from joblake_collectors.telemetry.influx_live import chunks_of
 from tests.monitoring import planted, servers
 from tests.monitoring.planted import HOUR, START, assert_has_all, entry, lake_with, pull_until, raw
 

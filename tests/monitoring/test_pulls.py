@@ -10,7 +10,7 @@ from joblake.lake.commits import read_commits
 from joblake.lake.layout import CONFIG_NAME, Lake
 from joblake.pulls.choice import chosen_monitors
 from joblake.pulls.monitoring import due_sources, pull
-from joblake_collectors.sources import monitor
+from joblake_collectors.telemetry import monitor
 from tests.monitoring import planted, servers
 from tests.monitoring.planted import (
     AWKWARD,

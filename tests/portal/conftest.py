@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
+from joblake.build.graph import marts
 from joblake.lake.layout import CONFIG_NAME, Lake
-from joblake.warehouse.publication import marts
 from tests.portal import centre
 from tests.portal.client import Portal, serving
 

@@ -10,7 +10,7 @@ import pytest
 from joblake.lake.layout import CONFIG_NAME
 from joblake.portal.publication import Publication
 from joblake.portal.routes import ROUTES
-from joblake.portal.visibility import Viewer
+from joblake.portal.row_security import Viewer
 from tests.portal.centre import JOBS, VISIBLE, key
 from tests.portal.client import Parsed
 

@@ -6,7 +6,7 @@ import pytest
 from joblake.portal.publication import Publication
 from joblake.portal.rendering import render
 from joblake.portal.routes import ROUTES
-from joblake.portal.visibility import Viewer
+from joblake.portal.row_security import Viewer
 from tests.portal.client import Parsed
 
 OWNED = ("rpt_job_list", "rpt_usage_daily", "rpt_usage_monthly", "rpt_wasted_hours")

@@ -12,12 +12,12 @@ import pytest
 import yaml
 
 from joblake.errors import JoblakeError
+from joblake.lake import job_rows
 from joblake.lake.action_log import WATCH, ActionLog
 from joblake.lake.rejections import record_rejection
 from joblake.portal.publication import Publication
 from joblake.portal.routes import ROUTES
-from joblake.portal.visibility import Viewer
-from joblake.warehouse import job_rows
+from joblake.portal.row_security import Viewer
 from tests.portal.centre import FORMULA, JOBS, MARKUP, SCRIPT, SWEEP
 from tests.portal.client import Parsed, Portal, serving
 from tests.site import CHECKOUT, dump, in_process, job

@@ -39,6 +39,15 @@ def test_a_name_is_believed_only_from_the_proxy(portal, headers):
     assert {portal.ask("sam", route, headers=headers).status_code for route in EVERYTHING} == {403}
 
 
+def test_scripts_are_compressed_and_cached_and_pages_are_not(portal):
+    script, page = portal.ask("sam", "portal.js"), portal.ask("sam", "jobs")
+    assert script.content == static_files()["portal.js"].read_bytes()
+    assert [own.headers.get("Content-Encoding") for own in (script, page)] == ["gzip", None]
+    assert page.headers["Cache-Control"] == "no-store"
+    again = portal.ask("sam", "portal.js", headers={"If-None-Match": script.headers["ETag"]})
+    assert (again.status_code, again.headers["Cache-Control"]) == (304, "private, no-cache")
+
+
 def test_a_header_that_comes_twice_names_nobody(portal):
     connection = http.client.HTTPConnection(portal.address.removeprefix("http://"))
     connection.putrequest("GET", "/jobs")

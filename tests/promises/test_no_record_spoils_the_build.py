@@ -10,10 +10,10 @@ from joblake.demo.centre import TIMEZONE
 from joblake.demo.files import FIELDS, SETTINGS
 from joblake.demo.sacct_rows import dump_lines
 from joblake.demo.workload import make_jobs
-from joblake.reports.doubts import doubts
+from joblake.lake.query import fetch
+from joblake.reports.input_warnings import input_warnings
 from joblake.reports.job import job_report
 from joblake.reports.overview import overview
-from joblake.warehouse.query import fetch
 from tests.site import dump
 
 # Slurm's NO_VAL and INFINITE, NVML's and DCGM's blanks, and the edges of what the gate lets in.
@@ -161,7 +161,7 @@ def test_odd_records_fail_nothing_and_move_nothing_else(new_site, centre, seed):
     ).fetchall():
         counts = ", ".join(f'count(*) filter (not isfinite("{c}")) as "{c}"' for c in columns)
         assert not any(site.row(f"select {counts} from {name}").values()), name
-    assert overview(marts) and any("cannot be true" in found for found, _ in doubts(marts))
+    assert overview(marts) and any("cannot be true" in found for found, _ in input_warnings(marts))
     odd_ids = site.values("select distinct job_id from fct_jobs where user_name = 'odd' order by 1")
     for (job_id,) in chance.sample(odd_ids, 10):
         assert job_id in job_report(marts, job_id, None)[0]

@@ -3,11 +3,11 @@
 import duckdb
 import pyarrow as pa
 
+from joblake.lake.query import fetch
 from joblake.rules import queries
 from joblake.rules.evaluator import Evaluator
 from joblake.rules.facts import known_facts
 from joblake.rules.loading import load_rules
-from joblake.warehouse.query import fetch
 
 _TYPES = {
     "flag": pa.bool_(),

@@ -2,9 +2,9 @@
 
 import pytest
 
+from joblake.build.publication import current_inputs
 from joblake.errors import JoblakeError
 from joblake.rules.loading import load_rules
-from joblake.warehouse.publication import current_inputs
 from tests.rules.facts import Judged
 from tests.site import dump, in_process
 from tests.telemetry.samples import add_samples, ran, sample

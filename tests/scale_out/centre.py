@@ -10,7 +10,7 @@ from joblake.ingest import pipeline
 from joblake.ingest.inputs import Input
 from joblake.ingest.messages import problem_lines, result_line
 from joblake.lake.commits import read_commits
-from joblake_collectors.reading import ReadOptions
+from joblake_collectors.core.reading import ReadOptions
 from tests.simulator.made_up import hpc_trace, ml_trace
 from tests.site import dump
 from tests.telemetry.fabric import Scenario

@@ -9,7 +9,7 @@ import psutil
 import pytest
 from distributed import Client, Security
 
-from joblake.config import load_config
+from joblake.config.loading import load_config
 from joblake.errors import JoblakeError
 from joblake.ingest.inputs import Input
 from joblake.ingest.pipeline import ingest
@@ -19,7 +19,7 @@ from joblake.scale_out import attempt, clusters, executor
 from joblake.scale_out.executor import Executor
 from joblake.scale_out.keys import throw_away_keys
 from joblake.scale_out.tasks import ClusterError
-from joblake_collectors.reading import ReadOptions
+from joblake_collectors.core.reading import ReadOptions
 from tests.scale_out.probes import Probe
 from tests.site import dump, job
 

@@ -11,8 +11,9 @@ from itertools import product
 import numpy as np
 import pytest
 
+from joblake.config.scenarios import BACKFILLS, POLICY_NAMES, PREDICTORS
 from joblake.simulator.engine import Capacity, Jobs, Scheduler, simulate
-from joblake.simulator.policies import BACKFILLS, POLICIES, PREDICTORS, Waiting, slope, wfp3
+from joblake.simulator.policies import POLICIES, Waiting, slope, wfp3
 from tests.simulator.brute_force import BruteForce, Job, within
 from tests.site import CHECKOUT, GIB
 
@@ -83,6 +84,10 @@ def test_fair_share_forgets_old_usage(half_life_days, starts):
     jobs = columns([Job(at, run, run, (1, 0, 0), user) for at, run, user in spans])
     scheduler = Scheduler("fair-share", "none", half_life_days=half_life_days)
     assert simulate(jobs, Capacity(1), scheduler).start[2:].tolist() == starts
+
+
+def test_the_settings_offer_every_policy():
+    assert tuple(POLICIES) == POLICY_NAMES
 
 
 @pytest.mark.parametrize("policy", POLICIES)

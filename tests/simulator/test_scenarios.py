@@ -2,10 +2,10 @@
 
 import pytest
 
-from joblake.config import load_config
+from joblake.config.loading import load_config
 from joblake.errors import JoblakeError
 from joblake.lake.layout import CONFIG_NAME, Lake
-from joblake.reports.doubts import doubts
+from joblake.reports.input_warnings import input_warnings
 from joblake.simulator.pools import Membership, plans
 from joblake.simulator.sources import Sources
 from joblake.simulator.swf_export import as_trace, swf_lines
@@ -139,7 +139,7 @@ def test_a_scenario_can_do_without_its_jobs(centre):
 
 
 def test_a_scenario_that_cannot_run_says_why(centre):
-    found = " ".join(finding for finding, _ in doubts(centre.connection))
+    found = " ".join(finding for finding, _ in input_warnings(centre.connection))
     assert '"typo" has no result: it names the partition "gpus", and there are cpu, debug' in found
     assert '"february" has no result: the lake has no jobs of those' in found
     assert '"idle" is no enabled inference' in found

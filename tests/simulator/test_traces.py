@@ -9,8 +9,9 @@ import pytest
 
 from joblake.errors import JoblakeError
 from joblake.simulator.traces import read_trace
-from joblake_collectors.readers import detect, sacct_text
-from joblake_collectors.reading import ReadOptions
+from joblake_collectors.core.reading import ReadOptions
+from joblake_collectors.core.registry import detect
+from joblake_collectors.slurm import sacct_text
 from tests.simulator.made_up import hpc_trace, ml_trace, swf_job
 from tests.site import dump, job
 

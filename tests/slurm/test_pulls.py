@@ -12,13 +12,13 @@ from datetime import UTC, datetime, timedelta
 import dagster as dg
 import pytest
 
-from joblake.doctor import examine
+from joblake.doctor.checks import examine
 from joblake.lake.commits import read_commits
 from joblake.lake.layout import Lake
 from joblake.pulls.slurm import due_clusters, pull
-from joblake_collectors.sacct.fields import EXPORT_COMMAND
-from joblake_collectors.sources.failures import SourceError
-from joblake_collectors.sources.slurm import Slurm
+from joblake_collectors.core.failures import SourceError
+from joblake_collectors.slurm.live import Slurm
+from joblake_collectors.slurm.sacct.fields import EXPORT_COMMAND
 from joblake_dagster.home import open_instance
 from tests.site import CHECKOUT, joblake
 from tests.slurm.cluster import Lab

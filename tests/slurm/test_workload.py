@@ -12,8 +12,8 @@ from types import SimpleNamespace
 import pytest
 
 from joblake.lake.layout import CONFIG_NAME, Lake
+from joblake.lake.query import fetch, open_marts
 from joblake.pulls.write_back import write_back
-from joblake.warehouse.query import fetch, open_marts
 from tests.node import standin
 from tests.site import joblake, pick
 from tests.slurm.cluster import Lab

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from joblake.reports.doubts import doubts
+from joblake.reports.input_warnings import input_warnings
 from joblake.reports.job import job_report
 from joblake.rollups.store import Store
 from tests.site import GIB, dump, pick
@@ -68,7 +68,9 @@ def test_an_index_that_could_mean_either_card_blames_nobody_until_a_setting_says
     ):
         site = two_crossed_cards(new_site(settings=f"[clusters.main]\n{settings}\n"))
         assert use(site.add(placed(1, 0, [("g1", [0], [0])]))) == [expected, (None, None)]
-        assert any("cannot be tied to a job" in finding for finding, _ in doubts(site.connection))
+        assert any(
+            "cannot be tied to a job" in finding for finding, _ in input_warnings(site.connection)
+        )
 
 
 def test_a_sample_labelled_for_two_jobs_goes_to_the_one_that_was_running(site):
@@ -145,7 +147,7 @@ def test_hosts_match_by_setting_or_host_name_and_the_rest_are_reported(new_site)
     assert site.values("select host from rpt_telemetry_hosts where not is_matched") == [
         ("localhost",)
     ]
-    assert any("localhost" in finding for finding, _ in doubts(site.connection))
+    assert any("localhost" in finding for finding, _ in input_warnings(site.connection))
 
 
 def test_mig_slices_go_by_profile_and_the_cards_power_counts_once(site):

@@ -14,7 +14,7 @@ from statistics import fmean
 import pytest
 
 from joblake.lake.layout import CONFIG_NAME, Lake
-from joblake.reports.doubts import doubts
+from joblake.reports.input_warnings import input_warnings
 from joblake.reports.job import job_report
 from joblake_collectors.telemetry.mapping import load_mapping
 from tests.site import GIB, dump, pick
@@ -267,7 +267,7 @@ def test_an_unknown_model_gives_nulls_and_a_hint(lake, name, hint):
 
 
 def test_doctor_names_the_unknown_models(lake):
-    assert any("Acme X1" in " ".join(doubt) for doubt in doubts(lake.connection))
+    assert any("Acme X1" in " ".join(doubt) for doubt in input_warnings(lake.connection))
 
 
 def test_a_verdict_needs_evidence(lake):

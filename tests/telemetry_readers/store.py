@@ -11,7 +11,7 @@ from joblake.ingest.inputs import Input
 from joblake.ingest.pipeline import ingest
 from joblake.lake.commits import read_commits
 from joblake.lake.layout import CONFIG_NAME, Lake
-from joblake_collectors.reading import ReadOptions
+from joblake_collectors.core.reading import ReadOptions
 from joblake_collectors.telemetry.mapping import load_mapping
 
 # 2026-03-01T00:00:00Z

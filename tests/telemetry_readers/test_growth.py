@@ -14,7 +14,7 @@ from joblake.ingest.folders import arrivals
 from joblake.ingest.messages import problem_lines
 from joblake.lake.commits import read_commits
 from joblake.lake.rejections import read_rejections
-from joblake_collectors.streams import Source
+from joblake_collectors.core.streams import Source
 from tests.telemetry_readers.store import T0, quarantined
 
 HEADER = "#Time,Time_usec,ProducerName,gpu_id,power_usage\n"

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from joblake.lake.commits import Pull, read_commits
-from joblake_collectors.readers import prometheus_json
+from joblake_collectors.telemetry import prometheus_json
 from joblake_collectors.telemetry.catalogue import influx_measurements, prometheus_metrics
 from joblake_collectors.telemetry.mapping import load_mapping
 from tests.telemetry_readers.store import MIB, T0, quarantined

@@ -1,29 +1,31 @@
 """A small synthetic centre, real builds of it without dbt, and what its lake holds."""
 
-import graphlib
 import json
 import shutil
 from collections import Counter
+from contextlib import closing
 from datetime import UTC, datetime
 from functools import lru_cache
 
-import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from joblake.build import state
+from joblake.build.builder import building
+from joblake.build.compiled import save_compiled
+from joblake.build.graph import DIAGNOSIS, SCHEDULING, STAGES, Graph
+from joblake.build.rollup_sources import ROLLUP_PARENTS
 from joblake.ingest.inputs import Input
+from joblake.ingest.inventory import chosen, entries
 from joblake.ingest.pipeline import ingest
+from joblake.ingest.removal import plan_retraction
 from joblake.lake.commits import read_commits
 from joblake.lake.layout import CONFIG_NAME, Lake
+from joblake.lake.query import open_marts
 from joblake.lake.rewrite import QUARANTINE, quarantine_entries, stored_parts
-from joblake.upkeep.inventory import chosen, entries
-from joblake.upkeep.removal import plan_retraction
-from joblake.upkeep.retraction import retract
-from joblake.warehouse import publication
-from joblake.warehouse.project import build_file
-from joblake.warehouse.query import open_marts
-from joblake_collectors.reading import ReadOptions
-from tests.site import CHECKOUT, _run_model, dump
+from joblake.maintenance.retraction import retract
+from joblake_collectors.core.reading import ReadOptions
+from tests.site import CHECKOUT, dump, graph_of, run_model
 from tests.telemetry.samples import DAY, START, ran
 
 HOUR = 3600
@@ -105,38 +107,72 @@ def take_back(lake, name, **options):
 
 
 def compiled_manifest(root):
-    """For scripts. Tests have the fixture `manifest`."""
+    """dbt's manifest, with each model's and test's SQL compiled. Tests have it as a fixture."""
     from joblake_dagster.dbt_process import DbtProcess
 
     lake = Lake.create(root, "UTC")
-    with publication.building(lake), DbtProcess(lake.work) as dbt:
+    with DbtProcess(lake.work) as dbt:
         list(dbt.run(["compile"]))
         return json.loads((dbt.last_run / "manifest.json").read_text())
 
 
 def only(manifest, marts):
-    """The manifest with those marts and what they need, in the order in which they are built."""
-    nodes = manifest["nodes"]
-    needs = {k: [n for n in node["depends_on"]["nodes"] if n in nodes] for k, node in nodes.items()}
-    order = [k for k in graphlib.TopologicalSorter(needs).static_order() if k.startswith("model.")]
-    wanted = {key for key in order if marts is None or nodes[key]["name"] in marts}
-    for key in reversed(order):
-        wanted |= set(needs[key] if key in wanted else ())
-    tests = {key: node for key, node in nodes.items() if node.get("attached_node") in wanted}
-    return {"nodes": {key: nodes[key] for key in order if key in wanted} | tests}
+    """The graph with those marts and what they need."""
+    whole = graph_of(manifest)
+    if marts is None:
+        return whole
+    wanted = {*marts, *ROLLUP_PARENTS}
+    for model in reversed(whole.models.values()):
+        wanted |= set(model.parents) if model.name in wanted else set()
+    nodes = {key: node for key, node in manifest["nodes"].items() if node["name"] in wanted}
+    return Graph(manifest | {"nodes": nodes})
 
 
-def build(lake, manifest, marts=MARTS):
+def build(lake, manifest, marts=MARTS, from_nothing=False):
     """What a run does, with dbt's compiled SQL in place of dbt. Gives the published rows."""
-    part = only(manifest, marts)
-    with publication.building(lake) as building:
-        with duckdb.connect(build_file(lake.work), config={"threads": 1}) as connection:
-            connection.execute("set TimeZone = 'UTC'; set checkpoint_threshold = '1GiB'")
-            for model in (n for n in part["nodes"].values() if n["resource_type"] == "model"):
-                _run_model(connection, model, manifest["nodes"])
-        building.stage(part)
-    publication.publish(lake)
+    build_parts(lake, only(manifest, marts), from_nothing)
     return published(lake)
+
+
+def build_parts(lake, graph, from_nothing=False):
+    """Gives each stage, the models of each of its parts, and the blocks in that part's scope."""
+    done = []
+    with building(lake, graph, from_nothing) as own:
+        for stage in STAGES:
+            {DIAGNOSIS: own.roll_up, SCHEDULING: own.simulate}.get(stage, lambda: None)()
+            for part in own.parts(stage):
+                with closing(state.Files(lake)) as files:
+                    _run_part(files.connection, graph, part)
+                    scope = files.connection.execute("from scope.blocks").fetchall()
+                done.append((stage, part.models, [block for (block,) in scope]))
+        if "int_job_shapes" in graph.models and "int_job_nodes" in graph.models:
+            save_compiled(lake, graph, lambda model: model["compiled_code"])
+        own.publish()
+    return done
+
+
+def _run_part(connection, graph, part):
+    """As dbt's materializations do, with the incremental strategy of macros/blocks.sql."""
+    connection.execute("set threads = 1; set checkpoint_threshold = '1GiB'")
+    for schema in ("main_staging", "main_intermediate"):
+        connection.execute(f"create schema if not exists {schema}")
+    tables = connection.execute("select table_name from duckdb_tables()").fetchall()
+    nodes = {node["name"]: node for node in graph.manifest["nodes"].values()}
+    for name in part.models:
+        key, relation = nodes[name]["config"]["unique_key"], graph.relation(name)
+        if not (key and (name,) in tables):
+            run_model(connection, graph, name)
+            continue
+        scope = {"file_id": "scope.files", "id_block": "scope.blocks", "job_key": "scope.old_jobs"}
+        gone = f" or {key} not in (select {key} from {graph.relation('int_xalt_runs_routed')})"
+        connection.execute(f"""
+            create or replace temporary table fresh as {nodes[name]["compiled_code"]};
+            delete from {relation}
+            where {key} in (select {key} from {scope.get(key, "fresh")}){gone * (key not in scope)};
+            insert into {relation} by name from fresh
+        """)
+    failing = [n for n in part.tests if connection.execute(nodes[n]["compiled_code"]).fetchall()]
+    assert failing == []
 
 
 def published(lake):

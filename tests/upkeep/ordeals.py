@@ -20,35 +20,23 @@ from pathlib import Path
 
 import duckdb
 
+from joblake.build import publication
+from joblake.build.state import marts_file
 from joblake.errors import JoblakeError
 from joblake.lake.commits import read_commits
 from joblake.lake.layout import Lake
 from joblake.lake.rejections import read_rejections
 from joblake.lake.rewrite import is_sound, stored_parts, sweep
+from joblake.maintenance.compaction import compact
+from joblake.maintenance.erasure import erase
+from joblake.maintenance.retention import expire
+from joblake.rollups.sample_days import sample_days
 from joblake.rollups.store import Store
-from joblake.upkeep.compaction import compact
-from joblake.upkeep.erasure import erase
-from joblake.upkeep.retention import expire
-from joblake.warehouse import publication
-from joblake.warehouse.project import build_file
-from joblake.warehouse.sample_days import sample_days
 from joblake_expectations import gate
 from tests.upkeep import centre
 
 FAILURES = (OSError, JoblakeError, duckdb.Error)
 NEW_FILES = {"new.txt": centre.jobs_of(5), "new.csv": centre.samples_of(7200, 8100, 5)}
-ONE_MART = {
-    "nodes": {
-        "mart": {
-            **{"resource_type": "model", "fqn": ["", "marts"], "unique_id": "mart", "name": "mart"},
-            **{"config": {"meta": {}, "materialized": "table"}, "description": "", "columns": {}},
-        },
-        "test": {
-            **{"resource_type": "test", "attached_node": "mart"},
-            "test_metadata": {"name": "one_row_per", "kwargs": {"columns": ["age"]}},
-        },
-    }
-}
 _PAGE_BYTES = 4096
 
 
@@ -69,9 +57,8 @@ def retract(lake, name):
 
 def publish(lake):
     with lake.build_lock.held():
-        (lake.work / "unpublished.mark").touch()
-        publication.Build(lake, "inputs", datetime.now(UTC), False).stage(ONE_MART)
-    publication.publish(lake)
+        publication.replace(lake)
+        publication.note(lake, "inputs", datetime.now(UTC), "marts")
 
 
 def roll_up(lake, stamp="new"):
@@ -136,13 +123,13 @@ def all_trials(folder, root):
     centre.add(lake, folder, {name: made[name] for name in ("jobs-1.txt", "late-0.csv")})
     roll_up(lake, "old")
     for age in ("old", "new"):
-        with duckdb.connect(build_file(lake.work)) as build:
+        with duckdb.connect(marts_file(lake.work)) as build:
             build.execute("create or replace table mart as select ? as age", [age])
         if age == "old":
             publish(lake)
     centre.copied(lake, folder / "publication")
     lake.published.write_text("made up")
-    build_file(lake.work).unlink()
+    marts_file(lake.work).unlink()
     compact(centre.copied(lake, folder / "retraction"))
     changes = {
         "ingest": lambda lake: centre.add(lake, folder, NEW_FILES),

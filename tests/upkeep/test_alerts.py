@@ -6,8 +6,8 @@ import pytest
 
 from joblake.errors import JoblakeError
 from joblake.ingest.folders import collect
-from joblake.upkeep import alerts
-from joblake.upkeep.freshness import source_states
+from joblake.maintenance import alerts
+from joblake.maintenance.freshness import source_states
 from joblake_dagster import run
 from tests.mail import mail_server
 from tests.site import in_process

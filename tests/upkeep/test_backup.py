@@ -5,14 +5,14 @@ from datetime import UTC, datetime
 
 import pytest
 
-from joblake.doctor import examine
+from joblake.doctor.checks import examine
 from joblake.errors import JoblakeError
 from joblake.lake.action_log import WATCH, ActionLog
 from joblake.lake.layout import Lake
-from joblake.upkeep.backup import back_up, restore
-from joblake.upkeep.compaction import compact
-from joblake.upkeep.erasure import erase
-from joblake.upkeep.retention import expire
+from joblake.maintenance.backup import back_up, restore
+from joblake.maintenance.compaction import compact
+from joblake.maintenance.erasure import erase
+from joblake.maintenance.retention import expire
 from tests.site import in_process
 from tests.upkeep import centre
 from tests.upkeep.centre import NOW, build, holdings

@@ -10,9 +10,9 @@ import pytest
 from joblake.errors import JoblakeError
 from joblake.lake import commits, locks
 from joblake.lake.commits import read_commits, record_names
-from joblake.upkeep.compaction import compact
-from joblake.upkeep.retention import expire, old_days
-from joblake.warehouse.query import open_marts
+from joblake.lake.query import open_marts
+from joblake.maintenance.compaction import compact
+from joblake.maintenance.retention import expire, old_days
 from joblake.watch import survey
 from tests.site import in_process
 from tests.upkeep import centre

@@ -14,11 +14,11 @@ from joblake.ingest.pipeline import ingest
 from joblake.lake import commits, scrubbing
 from joblake.lake.action_log import REPORTS, WATCH, ActionLog
 from joblake.lake.erasures import Erasures
-from joblake.upkeep import erasure
-from joblake.upkeep.compaction import compact
-from joblake.warehouse.query import open_marts
-from joblake_collectors.reading import ReadOptions
-from joblake_collectors.tables import RAW_TABLES
+from joblake.lake.query import open_marts
+from joblake.maintenance import erasure
+from joblake.maintenance.compaction import compact
+from joblake_collectors.core.reading import ReadOptions
+from joblake_collectors.core.tables import RAW_TABLES
 from tests.site import dump, in_process, job, step
 from tests.upkeep import centre
 from tests.upkeep.centre import add, build, holdings

@@ -6,14 +6,14 @@ from collections import Counter
 import duckdb
 import pytest
 
-from joblake.doctor import examine
+from joblake.build.state import build_file
+from joblake.doctor.checks import examine
 from joblake.lake.action_log import ActionLog
 from joblake.lake.commits import read_commits
 from joblake.lake.layout import Lake
+from joblake.lake.query import open_marts
 from joblake.lake.rejections import read_rejections
-from joblake.upkeep.migration import migrate
-from joblake.warehouse.project import build_file
-from joblake.warehouse.query import open_marts
+from joblake.maintenance.migration import migrate
 from tests.site import CHECKOUT
 from tests.upkeep import centre
 

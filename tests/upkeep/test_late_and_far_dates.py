@@ -9,10 +9,10 @@ from joblake.ingest import pipeline
 from joblake.ingest.inputs import Input
 from joblake.ingest.messages import problem_lines, result_line
 from joblake.lake.commits import Pull
-from joblake.upkeep.checks import of_batches
-from joblake.upkeep.freshness import source_states
-from joblake.upkeep.retention import expire, old_days
-from joblake_collectors.reading import ReadOptions
+from joblake.maintenance.checks import of_batches
+from joblake.maintenance.freshness import source_states
+from joblake.maintenance.retention import expire, old_days
+from joblake_collectors.core.reading import ReadOptions
 from tests.site import dump, in_process, job
 from tests.telemetry.samples import DAY, START
 from tests.upkeep import centre

@@ -10,7 +10,7 @@ import pytest
 from joblake.errors import JoblakeError
 from joblake.lake import layout
 from joblake.lake.layout import Lake
-from joblake.upkeep import migration
+from joblake.maintenance import migration
 from tests.site import in_process
 from tests.upkeep import centre
 

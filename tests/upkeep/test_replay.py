@@ -6,8 +6,8 @@ import pytest
 
 from joblake.errors import JoblakeError
 from joblake.ingest.folders import arrivals, collect
-from joblake.upkeep.compaction import compact
-from joblake.upkeep.freshness import source_states
+from joblake.maintenance.compaction import compact
+from joblake.maintenance.freshness import source_states
 from joblake_expectations import gate
 from tests.site import dump, in_process, job
 from tests.upkeep import centre

@@ -7,11 +7,11 @@ import pytest
 
 from joblake.errors import JoblakeError
 from joblake.lake.commits import read_commits
+from joblake.lake.query import open_marts
+from joblake.maintenance.compaction import compact
+from joblake.maintenance.retention import expire
+from joblake.rollups.sample_days import sample_days
 from joblake.rollups.store import Store
-from joblake.upkeep.compaction import compact
-from joblake.upkeep.retention import expire
-from joblake.warehouse.query import open_marts
-from joblake.warehouse.sample_days import sample_days
 from joblake_cli.confirming import confirm
 from tests.site import in_process
 from tests.upkeep import centre

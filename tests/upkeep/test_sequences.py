@@ -4,18 +4,18 @@ from datetime import UTC, datetime
 
 import pytest
 
-from joblake.doctor import examine
+from joblake.doctor.checks import examine
 from joblake.errors import JoblakeError
 from joblake.ingest.folders import collect
 from joblake.lake.commits import read_commits
 from joblake.lake.layout import Lake
+from joblake.maintenance import verification
+from joblake.maintenance.backup import back_up, restore
+from joblake.maintenance.compaction import compact
+from joblake.maintenance.erasure import erase, find_mentions
+from joblake.maintenance.freshness import source_states
+from joblake.maintenance.retention import old_days
 from joblake.rollups import store
-from joblake.upkeep import verification
-from joblake.upkeep.backup import back_up, restore
-from joblake.upkeep.compaction import compact
-from joblake.upkeep.erasure import erase, find_mentions
-from joblake.upkeep.freshness import source_states
-from joblake.upkeep.retention import old_days
 from joblake_expectations import gate
 from tests.site import dump, in_process, job
 from tests.telemetry.samples import DAY, ran

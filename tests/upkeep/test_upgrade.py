@@ -8,7 +8,7 @@ import tarfile
 import pytest
 
 from joblake.lake.layout import Lake
-from joblake.warehouse.query import open_marts
+from joblake.lake.query import open_marts
 from tests.site import CHECKOUT, joblake
 
 

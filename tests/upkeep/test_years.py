@@ -9,10 +9,10 @@ import pytest
 from joblake.lake import commits, rewrite
 from joblake.lake.commits import read_commits, read_records, record_names, write_packed
 from joblake.lake.rewrite import sweep
-from joblake.upkeep import compaction
-from joblake.upkeep.compaction import compact
-from joblake.upkeep.erasure import erase
-from joblake.upkeep.retention import expire
+from joblake.maintenance import compaction
+from joblake.maintenance.compaction import compact
+from joblake.maintenance.erasure import erase
+from joblake.maintenance.retention import expire
 from tests.upkeep import centre
 from tests.upkeep.centre import NOW, add, holdings
 

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from joblake.errors import JoblakeError
 from joblake.lake.layout import CONFIG_NAME, Lake
 from joblake.notifications.addresses import read_addresses
-from joblake.notifications.courier import Courier
+from joblake.notifications.delivery import Courier
 from joblake.notifications.reports import notify
 from joblake_cli.main import app
 from tests.mail import mail_server

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from joblake.config.actions import WatchSettings
 from joblake.rules.loading import load_rules
-from joblake.settings.actions import WatchSettings
 from joblake.watch.findings import Finding
 from joblake.watch.policy import Act, Ledger, Notice, decide
 from joblake.watch.replay import Replay

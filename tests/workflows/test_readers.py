@@ -12,9 +12,9 @@ from joblake.ingest.folders import collect
 from joblake.ingest.inputs import Input
 from joblake.ingest.pipeline import ingest
 from joblake.lake.commits import read_commits
-from joblake_collectors.readers import detect
-from joblake_collectors.reading import ReadOptions
-from joblake_collectors.streams import Source
+from joblake_collectors.core.reading import ReadOptions
+from joblake_collectors.core.registry import detect
+from joblake_collectors.core.streams import Source
 from joblake_collectors.xalt.scripts import script_of
 from tests.site import dump, job
 from tests.workflows.records import MIDNIGHT, SECRET, json_lines, payload, run, syslog

@@ -2,12 +2,12 @@
 
 import pytest
 
-from joblake.doctor import examine
+from joblake.build.publication import current_inputs
+from joblake.build.workflow_tables import workflow_tables
+from joblake.config.catalogue import load_catalogue
+from joblake.doctor.checks import examine
 from joblake.errors import JoblakeError
 from joblake.lake.layout import Lake
-from joblake.warehouse.publication import current_inputs
-from joblake.workflows.catalogue import load_catalogue
-from joblake.workflows.tables import workflow_tables
 
 
 @pytest.fixture

@@ -1,1 +1,1 @@
-"""The parts of reading allocations: a sheet's cells, headings, dates and amounts."""
+"""Allocations, from a centre's spreadsheet or from ColdFront."""

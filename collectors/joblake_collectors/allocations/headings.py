@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from joblake_collectors.reading import UnreadableFileError
+from joblake_collectors.core.reading import UnreadableFileError
 
 BUDGETS = ("gpu_hours", "cpu_hours", "billing_hours")
 DATES = ("start_date", "end_date")

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
-from joblake_collectors.allocations import spellings
-from joblake_collectors.allocations.grids import Grid, Row
+from joblake_collectors.allocations import parsing
 from joblake_collectors.allocations.headings import BUDGETS, DATES, columns_of
-from joblake_collectors.allocations.standing import is_taken_as_granted, standing_of
-from joblake_collectors.reading import BadRecord, Chunk, UnreadableFileError
+from joblake_collectors.allocations.statuses import is_taken_as_granted, standing_of
+from joblake_collectors.core.grids import Grid, Row
+from joblake_collectors.core.reading import BadRecord, Chunk, UnreadableFileError
 
 Record = dict[str, Any]
 
@@ -25,7 +25,7 @@ _THOUSANDS_MARKS = {",": ",", ";": "."}
 def names_in(text: str, separators: str = r"[,;|\n]") -> str | None:
     """Sorted and separated by commas, so that the same names compare equal."""
     names = {name.strip() for name in re.split(separators, text)}
-    return ",".join(sorted(name for name in names if not spellings.is_blank(name))) or None
+    return ",".join(sorted(name for name in names if not parsing.is_blank(name))) or None
 
 
 class Sheet:
@@ -42,11 +42,11 @@ class Sheet:
         widths = Counter(len(row.cells) for row in self._rows if row is not grid.unended)
         self._usual_width = max(widths, key=lambda w: (widths[w], w == self._width), default=0)
         whole = [row for row in self._rows if self._is_whole(row)]
-        dates = (spellings.date_readings(self._cell(row, n)) for row in whole for n in DATES)
+        dates = (parsing.date_readings(self._cell(row, n)) for row in whole for n in DATES)
         order = self._columns.date_order
-        self._orders = {order} if order else spellings.conventions(dates, spellings.DATE_ORDERS)
-        amounts = (spellings.amount_readings(self._cell(row, n)) for row in whole for n in BUDGETS)
-        self._marks = spellings.conventions(amounts, spellings.DECIMAL_MARKS)
+        self._orders = {order} if order else parsing.conventions(dates, parsing.DATE_ORDERS)
+        amounts = (parsing.amount_readings(self._cell(row, n)) for row in whole for n in BUDGETS)
+        self._marks = parsing.conventions(amounts, parsing.DECIMAL_MARKS)
 
     def add_to(self, chunk: Chunk) -> list[Record]:
         read = []
@@ -63,7 +63,7 @@ class Sheet:
             BadRecord(number, self._place + reason, row.text) for number, row in unclear.items()
         ]
         records = [record for row, record in read if row.number not in unclear]
-        self._note_doubts(records)
+        self._note_warnings(records)
         chunk.rows.setdefault("allocations", []).extend(records)
         chunk.notes += [self._place + note for note in dict.fromkeys(self._notes)]
         return records
@@ -113,7 +113,7 @@ class Sheet:
             "origin": "sheet",
             "account": account,
             "cluster": None if cluster in ("all", "any", "*") else names_in(cluster),
-            **{name: None if spellings.is_blank(text) else text for name, text in texts.items()},
+            **{name: None if parsing.is_blank(text) else text for name, text in texts.items()},
             "standing": standing_of(texts["status"], "sheet"),
             "members": names_in(members)
             if re.search(r"[,;|\n]", members)
@@ -125,14 +125,14 @@ class Sheet:
         }
 
     def _date(self, row: Row, name: str) -> date | None:
-        if spellings.is_blank(text := self._cell(row, name)):
+        if parsing.is_blank(text := self._cell(row, name)):
             return None
         heading = self._columns.heading(name)
-        if not (readings := spellings.date_readings(text, is_end=name == "end_date")):
+        if not (readings := parsing.date_readings(text, is_end=name == "end_date")):
             raise ValueError(f'{heading} is "{text}", which is no date. Write it as 2025-01-31')
         try:
-            return spellings.settled(readings, self._orders)
-        except spellings.AmbiguousError as error:
+            return parsing.settled(readings, self._orders)
+        except parsing.AmbiguousError as error:
             cause = "no other date tells" if self._orders else "its other dates disagree on"
             raise UnreadableFileError(
                 f'{self._place}line {row.number}: {heading} is "{text}", which could be {error}, '
@@ -141,13 +141,13 @@ class Sheet:
             ) from None
 
     def _hours(self, row: Row, name: str) -> float | None:
-        if spellings.is_blank(text := self._cell(row, name)):
+        if parsing.is_blank(text := self._cell(row, name)):
             return None
         heading = self._columns.heading(name)
-        if not (readings := spellings.amount_readings(text)):
+        if not (readings := parsing.amount_readings(text)):
             raise ValueError(f'{heading} is "{text}", which is no number. Write it as 12500')
         multiple, is_in_minutes = self._columns.multiples[name], name in self._columns.in_minutes
-        has_multiplier, is_of_hours = spellings.own_units(text)
+        has_multiplier, is_of_hours = parsing.own_units(text)
         if (multiple > 1 and (has_multiplier or is_of_hours)) or (is_in_minutes and is_of_hours):
             raise ValueError(
                 f'{heading} is "{text}", so the heading and the cell each give a unit. Write the '
@@ -160,8 +160,8 @@ class Sheet:
             if group == ".":
                 self._notes.append("a point before three digits is taken to part thousands")
         try:
-            return round(spellings.settled(readings, marks) * scale, 6)
-        except spellings.AmbiguousError as error:
+            return round(parsing.settled(readings, marks) * scale, 6)
+        except parsing.AmbiguousError as error:
             raise UnreadableFileError(
                 f'{self._place}line {row.number}: {heading} is "{text}", which could be {error}. '
                 "Write it without a thousands separator, and with at most two decimals."
@@ -201,7 +201,7 @@ class Sheet:
             if record[name] is not None
         }
 
-    def _note_doubts(self, records: list[Record]) -> None:
+    def _note_warnings(self, records: list[Record]) -> None:
         def note(what: str, found: list[Record]) -> None:
             if found:
                 self._notes.append(f"{what}: {len(found)}, first on line {found[0]['line_number']}")

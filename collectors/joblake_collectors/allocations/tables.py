@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from joblake_collectors.columns import FLAG, TEXT, raw_schema
+from joblake_collectors.core.columns import FLAG, TEXT, raw_schema
 
 # Several accounts, clusters or members are separated by commas.
 ALLOCATIONS = raw_schema(

@@ -1,1 +1,1 @@
-"""Per-job GPU evidence: NVML process records and Jobstats summaries."""
+"""GPU evidence of single jobs, from epilogs, Jobstats and the node collector, and benchmarks."""

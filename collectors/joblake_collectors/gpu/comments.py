@@ -3,9 +3,9 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from joblake_collectors.core.reading import ReadOptions
 from joblake_collectors.gpu.jobstats import read_jobstats
 from joblake_collectors.gpu.processes import read_reports, unread_notes
-from joblake_collectors.reading import ReadOptions
 
 _KINDS = {
     "empty": r"^\s*(?:\(null\))?$",

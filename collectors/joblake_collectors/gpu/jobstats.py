@@ -7,9 +7,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from joblake_collectors import limits
+from joblake_collectors.core import limits
+from joblake_collectors.core.tables import with_record_text
 from joblake_collectors.gpu.tables import JOBSTATS_GPUS, JOBSTATS_NODES
-from joblake_collectors.tables import with_record_text
 
 Row = dict[str, Any]
 

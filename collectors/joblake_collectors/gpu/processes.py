@@ -3,10 +3,10 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from joblake_collectors import engine
+from joblake_collectors.core import engine
+from joblake_collectors.core.reading import ReadOptions
+from joblake_collectors.core.tables import conform
 from joblake_collectors.gpu.tables import GPU_PROCESSES, GPU_REPORTS
-from joblake_collectors.reading import ReadOptions
-from joblake_collectors.tables import conform
 
 # MariaDB keeps 65,535 bytes of a TEXT value, or up to three fewer to end on a whole character.
 _SHORTEST_CUT_COMMENT_BYTES = 65_532

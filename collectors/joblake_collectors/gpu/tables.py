@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from joblake_collectors.columns import COUNT, FLAG, INSTANT, TEXT, raw_schema
+from joblake_collectors.core.columns import COUNT, FLAG, INSTANT, TEXT, raw_schema
 
 # A report from AdminComment has the record number of its job's row, and no ids of its own.
 GPU_REPORTS = raw_schema(

@@ -1,1 +1,1 @@
-"""What the output of scontrol, sacctmgr and sreport has in common."""
+"""Slurm: the readers of sacct, scontrol, sacctmgr and sreport, and the commands that run them."""

@@ -2,7 +2,7 @@
 
 import re
 
-from joblake_collectors import limits
+from joblake_collectors.core import limits
 
 _PIECE = re.compile(r"([0-9]+)(?:-([0-9]+))?(?::([0-9]+))?")
 

@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from joblake_collectors import limits
+from joblake_collectors.core import limits
 
 # For Arrow. To reach the limit a list needs a number of five digits, two brackets in one name,
 # or a hundred parts.

@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
-from joblake_collectors.reading import BadRecord, Chunk
-from joblake_collectors.streams import CUT_LINE
-from joblake_collectors.tables import from_rows
+from joblake_collectors.core.reading import BadRecord, Chunk
+from joblake_collectors.core.streams import CUT_LINE
+from joblake_collectors.core.tables import from_rows
 
 Cells = dict[str, str]
 

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
-from joblake_collectors import limits
+from joblake_collectors.core import limits
 
 _UNSET = ("", "(null)", "n/a", "none", "unknown")
 

@@ -1,1 +1,1 @@
-"""What the readers of monitoring data share."""
+"""Samples from monitoring systems: their files, and the queries put to Prometheus and InfluxDB."""

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from joblake_collectors.reading import Chunk, ReadOptions, UnreadableFileError
+from joblake_collectors.core.reading import Chunk, ReadOptions, UnreadableFileError
 from joblake_collectors.telemetry import times
 from joblake_collectors.telemetry.catalogue import Metric, Vocabulary, normal
 from joblake_collectors.telemetry.labels import NO_NODE, Place, is_left_out, named_device

@@ -12,9 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from joblake_collectors import limits
-from joblake_collectors.reading import BadRecord, Chunk, UnreadableFileError
-from joblake_collectors.streams import UNENDED_LINE, Source, decode, split_lines
+from joblake_collectors.core import limits
+from joblake_collectors.core.reading import BadRecord, Chunk, UnreadableFileError
+from joblake_collectors.core.streams import UNENDED_LINE, Source, split_lines
+from joblake_collectors.core.text import decode
 from joblake_collectors.telemetry.columns import Columns, Faults
 from joblake_collectors.telemetry.numbers import positions
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import cache
 
-from joblake_collectors.reading import ReadOptions
+from joblake_collectors.core.reading import ReadOptions
 from joblake_collectors.telemetry.catalogue import Metric
 from joblake_collectors.telemetry.mapping import KINDS
 from joblake_collectors.telemetry.numbers import BLANK

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from joblake_collectors.reading import BadRecord, Chunk, ReadOptions
-from joblake_collectors.streams import Source, decode
+from joblake_collectors.core.reading import BadRecord, Chunk, ReadOptions
+from joblake_collectors.core.streams import Source
+from joblake_collectors.core.text import decode
 from joblake_collectors.telemetry.catalogue import vocabulary
 from joblake_collectors.telemetry.columns import Layout
 from joblake_collectors.telemetry.delimited import CUT_LINE, check_width

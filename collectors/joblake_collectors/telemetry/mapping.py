@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from joblake_collectors.site_files import SiteFileError, parsed_toml, site_text
+from joblake_collectors.core.site_files import SiteFileError, parsed_toml, site_text
 from joblake_collectors.telemetry.units import meaning
 
 KINDS = {

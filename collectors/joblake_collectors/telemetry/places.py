@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from joblake_collectors.reading import ReadOptions
+from joblake_collectors.core.reading import ReadOptions
 from joblake_collectors.telemetry.catalogue import Metric
 from joblake_collectors.telemetry.labels import Place, is_left_out, place_of
 from joblake_collectors.telemetry.rows import place_columns

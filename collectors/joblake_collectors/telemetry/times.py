@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from joblake_collectors.reading import ReadOptions, UnreadableFileError
+from joblake_collectors.core.reading import ReadOptions, UnreadableFileError
 
 Instants = NDArray[np.int64]
 

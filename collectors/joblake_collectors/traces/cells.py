@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from joblake_collectors.reading import BadRecord, Chunk, ReadOptions
-from joblake_collectors.tables import with_record_text
+from joblake_collectors.core.reading import BadRecord, Chunk, ReadOptions
+from joblake_collectors.core.tables import with_record_text
 from joblake_collectors.traces.tables import TRACE_JOBS, Columns
 
 _BLANKS = pa.array(["", "-", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pyarrow.compute as pc
 
-from joblake_collectors.reading import ReadOptions
+from joblake_collectors.core.reading import ReadOptions
 from joblake_collectors.traces.cells import Cells, floored, positive
 from joblake_collectors.traces.tables import Columns
 

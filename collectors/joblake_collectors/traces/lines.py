@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from joblake_collectors.reading import ReadOptions
-from joblake_collectors.streams import Source, decode_array
+from joblake_collectors.core.reading import ReadOptions
+from joblake_collectors.core.streams import Source, decode_array
 
 # Helios gives each cluster's log the same name, in a folder named for the cluster.
 _NAMED_BY_FOLDER = "cluster_log"

@@ -7,8 +7,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from joblake_collectors.reading import UnreadableFileError
-from joblake_collectors.streams import Source
+from joblake_collectors.core.reading import UnreadableFileError
+from joblake_collectors.core.streams import Source
 
 Names = tuple[str, ...]
 

@@ -10,8 +10,8 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from joblake_collectors.errors import UnreadableFileError
-from joblake_collectors.streams import Source, compression_of
+from joblake_collectors.core.errors import UnreadableFileError
+from joblake_collectors.core.streams import Source, compression_of
 from joblake_collectors.xalt.pieces import TAG, Pieces, parse
 
 _EDGE_BYTES = 16 * 2**20

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from joblake_collectors import limits
+from joblake_collectors.core import limits
 
 TAG = b"XALT_LOGGING"
 

@@ -12,8 +12,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from joblake_collectors.reading import BadRecord, Chunk
-from joblake_collectors.tables import from_rows
+from joblake_collectors.core.reading import BadRecord, Chunk
+from joblake_collectors.core.tables import from_rows
 from joblake_collectors.xalt.scripts import script_of
 
 Row = dict[str, Any]

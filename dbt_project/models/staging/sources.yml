@@ -3,6 +3,7 @@ sources:
     description: Every committed batch. joblake makes these views before each build.
     tables:
       - { name: files, description: One row per ingested file. }
+      - { name: sample_days, description: One row per table of samples and UTC day. }
       - { name: slurm_jobs, description: One row per sighting of a job attempt or array range. }
       - { name: slurm_steps, description: One row per sighting of a job step. }
       - { name: gpu_reports, description: One row per epilog report in a comment or a file. }
@@ -25,12 +26,6 @@ sources:
       - { name: xalt_run_details, description: One row per library or kept variable of a run. }
       - { name: mixbench_runs, description: One row per run of mixbench. }
       - { name: switch_members, description: One row per switch of Slurm's or row of a site's table. }
-      - { name: gpu_samples, description: One row per card and instant. }
-      - { name: cpu_samples, description: One row per core or node and instant. }
-      - { name: memory_samples, description: One row per node and instant. }
-      - { name: storage_samples, description: One row per disk or file system and instant. }
-      - { name: nic_samples, description: One row per network port and instant. }
-      - { name: job_samples, description: One row per job on a node and instant. }
   - name: settings
     description: joblake.toml, as tables.
     tables:
@@ -42,10 +37,41 @@ sources:
       - { name: categories, description: One row per category of work. }
       - { name: overrides, description: One row per decided line of overrides.csv. }
       - { name: install_paths, description: One row per folder of system or user software. }
-      - { name: rules, description: "One row per inference in the rules. Beside it are the macros tags_of, indicators_of, inferences_of and verdicts_of." }
+      - { name: rules, description: One row per inference in the rules. }
+      - { name: tags_of, description: A table macro that gives the tags of the attempts in a relation. }
+      - { name: indicators_of, description: A table macro that gives the indicators of the attempts in a relation. }
+      - { name: inferences_of, description: A table macro that gives the inferences of the attempts in a relation. }
+      - { name: verdicts_of, description: A table macro that gives the verdicts of the attempts in a relation. }
       - { name: scenarios, description: "One row per what-if scenario, with its settings as JSON." }
       - { name: hosts, description: One row per host that monitoring knows by another name. }
       - { name: gpu_names, description: One row per shipped or configured name of a GPU model. }
       - { name: gpu_figures, description: One row per shipped or configured figure of a GPU model. }
       - { name: tensor_precisions, description: One row per declaration of a tensor precision. }
       - { name: gpu_types, description: One row per GPU type whose memory is configured. }
+  - name: scope
+    description: What this part of a build is to work on. joblake sets it before each.
+    tables:
+      - { name: files, description: One row per file that no build has read yet. }
+      - { name: blocks, description: One row per stale block of job ids. }
+  - name: rollups
+    description: The sums of samples, which the step between accounting and diagnosis keeps up to date.
+    tables:
+      - { name: block_files, description: One row per block and file of rollups that may have its jobs. }
+      - { name: statistics, description: "One row per attempt and metric, per node of it and per device of that." }
+      - { name: timelines, description: "One row per attempt, metric and stretch of time." }
+      - { name: device_timelines, description: "One row per attempt and device, with its load over time." }
+      - { name: windows, description: "One row per attempt, with its load in its last hours." }
+      - { name: rooflines, description: "One row per attempt, GPU and day, with the sums of its profiling counters." }
+      - { name: heat, description: "One row per attempt, day and cell of a roofline's heatmap." }
+      - { name: warnings, description: One row per GPU and day with readings that cannot be true. }
+      - { name: traffic, description: "One row per attempt, NIC and day, with the sums of its counters." }
+      - { name: congestion, description: "One row per attempt, switch, hour and finding." }
+      - { name: switch_hours, description: One row per congested switch and hour. }
+      - { name: card_hours, description: "One row per host and hour, with the use of its GPUs." }
+      - { name: hosts, description: "One row per table of samples, host and day." }
+  - name: simulations
+    description: The results of the scenarios, which the step after diagnosis keeps up to date.
+    tables:
+      - { name: runs, description: One row per replay. }
+      - { name: groups, description: One row per replay and group of its jobs. }
+      - { name: jobs, description: One row per replay and job. }

@@ -6,18 +6,18 @@ from typing import Any
 
 import duckdb
 
+from joblake.formatting import counted
 from joblake.lake.layout import Lake
+from joblake.lake.query import fetch, open_marts
 from joblake.portal.blocks import Block, Link, Missing
 from joblake.portal.pages.words import amount, link_to
 from joblake.reports.actions import NO_REPLAY
 from joblake.reports.blocks import Note, Table
-from joblake.reports.text import counted
 from joblake.rules import wording
 from joblake.rules.evaluator import Evaluator
 from joblake.rules.facts import PUBLISHED_FACTS
 from joblake.rules.loading import load_rules, site_files
 from joblake.rules.model import Rules
-from joblake.warehouse.query import fetch, open_marts
 from joblake.watch.backtest import backtest_of, changed_inferences
 
 _EXAMPLES = 8

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from datetime import timedelta
 
+from joblake.lake.query import Row
 from joblake.portal import charts
 from joblake.portal.blocks import Block, Chart, Missing, Section
 from joblake.portal.pages.selection import Selection
 from joblake.portal.pages.words import NONE, amount, gauge
 from joblake.reports.blocks import Note, Table
-from joblake.warehouse.query import Row
 
 _UNITS = {"gpu": "GPU-hours", "cpu": "CPU-hours", "billing": "Billing hours"}
 _LIMITS = {

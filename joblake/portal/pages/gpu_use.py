@@ -2,13 +2,13 @@
 
 from itertools import groupby
 
+from joblake.formatting import counted
+from joblake.lake.query import Row
 from joblake.portal import charts
 from joblake.portal.blocks import Block, Chart, Missing, Page, Section, Tile, Tiles
 from joblake.portal.pages.words import NO_GPU_JOBS, NO_GPU_USE, amount, gauge, named, share
 from joblake.portal.visit import Visit
 from joblake.reports.blocks import Note, Table
-from joblake.reports.text import counted
-from joblake.warehouse.query import Row
 
 _MOST_VIOLINS = 12
 _CARD_GROUPS = ("shared", "1-4", "5-16", "17+")

@@ -1,5 +1,7 @@
 """One attempt's page: the verdict and its fix, then what it used and how that is known."""
 
+from joblake.formatting import counted, duration, size
+from joblake.lake.query import Row
 from joblake.portal.blocks import Block, Finding, Gauge, Link, Links, Page, Section, Tile, Tiles
 from joblake.portal.pages import job_charts, rooflines
 from joblake.portal.pages.words import (
@@ -16,8 +18,6 @@ from joblake.reports import bottleneck, job_gpus, job_network, job_roofline, job
 from joblake.reports.blocks import Facts, Note, Table
 from joblake.reports.job import attempt_row, history_facts, raw_id, step_blocks, use_facts
 from joblake.reports.rules import caveats, findings
-from joblake.reports.text import counted, duration, size
-from joblake.warehouse.query import Row
 
 _CPU_SOURCES = {
     "slurm": "the CPU time of its steps, from Slurm",

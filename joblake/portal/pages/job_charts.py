@@ -5,11 +5,11 @@ from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from typing import Any
 
+from joblake.formatting import counted
+from joblake.lake.query import Row
 from joblake.portal import charts
 from joblake.portal.blocks import Block, Chart
 from joblake.portal.visit import Visit
-from joblake.reports.text import counted
-from joblake.warehouse.query import Row
 
 _MOST_LINES = len(charts.PALETTE)
 _MOST_STRIPES = 128

@@ -5,14 +5,14 @@ from typing import Any
 
 import duckdb
 
+from joblake.formatting import counted, duration
+from joblake.lake.query import Row
 from joblake.portal.blocks import Block, Field, Filters, Link, Links, Page, Section
 from joblake.portal.pages.selection import Selection
 from joblake.portal.pages.words import NONE, amount, link_to, minute, share
 from joblake.portal.visit import Visit
 from joblake.reports.blocks import Note, Table
 from joblake.reports.job import raw_id
-from joblake.reports.text import counted, duration
-from joblake.warehouse.query import Row
 
 PAGE_ROWS = 50
 

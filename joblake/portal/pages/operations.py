@@ -5,13 +5,13 @@ from zoneinfo import ZoneInfo
 
 from joblake.lake.action_log import REPORTS, WATCH, ActionLog, Entry
 from joblake.lake.rejections import read_rejections
+from joblake.maintenance.freshness import SourceState, source_states
 from joblake.portal.blocks import Block, Field, Filters, Link, Links, Missing, Page, Section
 from joblake.portal.pages.job_list import PAGE_ROWS, pager
 from joblake.portal.pages.words import amount, link_to, minute
 from joblake.portal.visit import Visit
 from joblake.reports.actions import LOG_HEADINGS, log_cells
 from joblake.reports.blocks import Note, Table
-from joblake.upkeep.freshness import SourceState, source_states
 
 _LOG_MONTHS = 3
 _NO_ACTIONS = Missing(

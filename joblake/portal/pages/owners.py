@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
+from joblake.lake.query import Row
 from joblake.portal.blocks import Block, Field, Filters, Links, Page, Section
 from joblake.portal.pages import allocations, job_list, usage
 from joblake.portal.pages.selection import Selection
 from joblake.portal.pages.words import NO_JOBS
 from joblake.portal.visit import Refusal, Visit
 from joblake.reports.blocks import Note
-from joblake.warehouse.query import Row
 
 _SHOWN = 10
 _NO_JOBS_THEN = Note("No job ran in this period.")

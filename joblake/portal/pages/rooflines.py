@@ -2,11 +2,11 @@
 
 from itertools import groupby
 
+from joblake.formatting import counted
+from joblake.lake.query import Row
 from joblake.portal import charts
 from joblake.portal.blocks import Block, Chart, Missing
 from joblake.portal.visit import Visit
-from joblake.reports.text import counted
-from joblake.warehouse.query import Row
 
 CELL = "pipe, gpu_model, from_flops, from_intensity"
 

@@ -2,13 +2,13 @@
 
 from itertools import groupby
 
+from joblake.formatting import duration
+from joblake.lake.query import Row
 from joblake.portal import charts
 from joblake.portal.blocks import Block, Chart, Missing, Page, Section
 from joblake.portal.pages.words import NONE, amount
 from joblake.portal.visit import Visit
 from joblake.reports.blocks import Facts, Table
-from joblake.reports.text import duration
-from joblake.warehouse.query import Row
 
 _NO_SCENARIOS = Missing(
     "No scenario is set up. A [[scenarios]] entry in joblake.toml would fill this from sacct."

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
+from joblake.lake.query import Row
 from joblake.portal.blocks import Field, Filters
 from joblake.portal.pages.words import month_name
 from joblake.portal.visit import Visit
-from joblake.warehouse.query import Row
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """The sections on hours held and used, which the centre, a project and a user have alike."""
 
+from joblake.formatting import counted
+from joblake.lake.query import Row
 from joblake.portal import charts
 from joblake.portal.blocks import Block, Chart, Link, Links, Missing, Section, Tile, Tiles
 from joblake.portal.pages.selection import Selection
 from joblake.portal.pages.words import NO_GPU_USE, amount, gauge, link_to, ratio_of, share
 from joblake.reports.blocks import Note, Table
-from joblake.reports.text import counted
-from joblake.warehouse.query import Row
 
 _SUMS = """
     sum(started_attempt_count) as attempts,

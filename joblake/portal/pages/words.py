@@ -2,8 +2,8 @@
 
 from datetime import date, datetime
 
+from joblake.formatting import percent
 from joblake.portal.blocks import Gauge, Link, Missing
-from joblake.reports.text import percent
 
 NONE = "\N{EN DASH}"
 

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from joblake_collectors.local_time import to_instants
+from joblake_collectors.core.local_time import to_instants
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 import pyarrow as pa
 import pytest
 
-from joblake_collectors.readers import detect
-from joblake_collectors.reading import ReadOptions, UnreadableFileError
-from joblake_collectors.streams import Source
+from joblake_collectors.core.reading import ReadOptions, UnreadableFileError
+from joblake_collectors.core.registry import detect
+from joblake_collectors.core.streams import Source
 
 FIELDS = [
     "JobID",
@@ -102,6 +102,8 @@ SAVED_FORMS = {
     "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16 without a BOM": CLEAN.encode("utf-16-le"),
+    "UTF-16, big end first": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "Windows-1252": CLEAN.encode("cp1252"),
     "no last newline": CLEAN[:-1],
     "CSV": as_csv([FIELDS, *ROWS]),

@@ -12,10 +12,10 @@ from joblake.ingest.messages import problem_lines
 from joblake.lake.commits import read_commits
 from joblake.lake.layout import Lake
 from joblake.lake.rejections import read_rejections
-from joblake_collectors.readers import READERS
-from joblake_collectors.reading import ReadOptions
-from joblake_collectors.streams import Source
-from joblake_collectors.tables import RAW_TABLES
+from joblake_collectors.core.reading import ReadOptions
+from joblake_collectors.core.registry import READERS
+from joblake_collectors.core.streams import Source
+from joblake_collectors.core.tables import RAW_TABLES
 from joblake_collectors.telemetry.tables import SAMPLE_TABLES
 from joblake_expectations.suites import SUITES
 from tests.site import dump, job

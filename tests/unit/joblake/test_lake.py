@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from joblake.config import commented_config
+from joblake.config.loading import commented_config
 from joblake.errors import JoblakeError
 from joblake.lake.layout import CONFIG_NAME, Lake
 
@@ -25,7 +25,7 @@ def test_every_commented_example_is_a_valid_setting(tmp_path):
     )
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_settings_saved_on_windows(tmp_path, encoding):
     text = commented_config("Europe/Oslo", 'é"x').replace("\n", "\r\n")
     assert configured(tmp_path, text.encode(encoding)).config.cluster == 'é"x'

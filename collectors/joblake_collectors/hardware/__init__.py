@@ -1,1 +1,0 @@
-"""What the readers of benchmarks and topologies share."""

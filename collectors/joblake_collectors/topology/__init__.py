@@ -1,0 +1,1 @@
+"""Which switch each node is cabled to: topology.conf, topology.yaml and tables of switches."""

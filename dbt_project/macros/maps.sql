@@ -1,0 +1,3 @@
+{% macro map_of(key, value, condition='true') -%}
+    map_from_entries(list_sort(list(({{ key }}, {{ value }})) filter ({{ condition }})))
+{%- endmacro %}

@@ -1,0 +1,2 @@
+-- One row per attempt and inference that matches it.
+select * from {{ ruled('inferences') }}

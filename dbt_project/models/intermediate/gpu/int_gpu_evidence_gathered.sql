@@ -1,0 +1,50 @@
+-- One row per attempt that held GPUs or shards, with what each source says of their use.
+with attempts as not materialized (
+    select * from {{ scoped('int_jobs') }}
+    where gpu_count > 0 or shard_count > 0
+),
+
+records as (
+    select * from {{ ref('int_node_records_summed') }}
+    union all by name
+    select * exclude (busy_cards) from {{ ref('int_process_records_summed') }}
+    anti join {{ ref('int_node_records_summed') }} using (job_key)
+)
+
+select
+    attempts.job_key,
+    attempts.gpu_count,
+    attempts.shard_count,
+    attempts.mig_slice_count,
+    attempts.elapsed_seconds,
+    attempts.card_memory_bytes,
+    attempts.gpu_count * attempts.elapsed_seconds as allocated_gpu_seconds,
+    attempts.is_unfinished,
+    samples,
+    jobstats,
+    records,
+    steps,
+    -- Each source rounds, so a card that a process opened can read 0% and have been used.
+    coalesce(
+        records.counted_process_count > 0
+        or jobstats.has_held_memory
+        or greatest(steps.gauge_card_memory_bytes, steps.gauge_total_memory_bytes) > 0
+        or attempts.job_key in (select held.job_key from {{ ref('int_gpu_memory_held') }} as held),
+        false
+    ) as has_opened_card,
+    clusters.does_gauge_work,
+    case
+        when
+            does_gauge_work and not attempts.is_unfinished and not steps.has_unfinished_step
+            and attempts.mig_slice_count = 0
+            then {{ capped_ratio('steps.gauge_busy_gpu_seconds', 'allocated_gpu_seconds') }}
+    end as gauge_utilization_ratio,
+    {{ capped_ratio('steps.gauge_seconds', 'attempts.elapsed_seconds') }} as gauge_coverage_ratio,
+    {{ capped_ratio('jobstats.measured_gpu_count', 'attempts.gpu_count') }}
+        as jobstats_coverage_ratio
+from attempts
+left join {{ ref('int_gpu_samples_summed') }} as samples on attempts.job_key = samples.job_key
+left join {{ scoped('int_jobstats_summed') }} as jobstats on attempts.job_key = jobstats.job_key
+left join records on attempts.job_key = records.job_key
+left join {{ scoped('int_steps_summed') }} as steps on attempts.job_key = steps.job_key
+inner join {{ ref('int_clusters') }} as clusters on attempts.cluster = clusters.cluster

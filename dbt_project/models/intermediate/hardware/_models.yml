@@ -1,0 +1,12 @@
+models:
+  - name: int_gpu_models
+    description: One row per GPU model, with its peaks.
+  - name: int_gpu_names
+    description: One row per name of a GPU model.
+  - name: int_hosts_named
+    description: >
+      One row per node that has a snapshot or a setting, and name by which monitoring may know it.
+    config:
+      materialized: view
+  - name: int_node_periods
+    description: One row per node and period in which its hardware stayed the same.

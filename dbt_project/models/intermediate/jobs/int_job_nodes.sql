@@ -1,0 +1,62 @@
+-- One row per attempt and node on which a snapshot of the controller showed it.
+with snapshots as not materialized (
+    {{ scoped_records('stg_slurm__placements') }}
+),
+
+-- A job is in every snapshot of its run, so the last is chosen before any list of cores is read.
+last_seen as (
+    select
+        attempts.job_key,
+        attempts.id_block,
+        attempts.job_id_raw,
+        attempts.stated_start_at as job_started_at,
+        arg_max(seen.file_id, (coalesce(files.observed_at, '-infinity'), seen.file_id)) as file_id
+    from snapshots as seen
+    inner join {{ ref('stg_lake__files') }} as files on seen.file_id = files.file_id
+    inner join {{ ref('int_attempts_merged') }} as attempts
+        on
+            seen.id_block = attempts.id_block
+            and seen.job_id_raw = attempts.job_id_raw
+            and seen.job_started_at = attempts.stated_start_at
+    where
+        (
+            coalesce(attempts.cluster in (seen.cluster, 'default'), true)
+            or list_contains(attempts.former_clusters, seen.cluster)
+        )
+        -- A resized job keeps its Start, and its next record has the time of the change as Submit.
+        and (attempts.state is distinct from 'RESIZING' or files.observed_at < attempts.ended_at)
+        and (
+            coalesce(attempts.submitted_at <= attempts.stated_start_at, true)
+            or files.observed_at >= attempts.submitted_at
+        )
+    group by all
+),
+
+placements as (
+    select
+        last_seen.job_key,
+        placements.*
+    from snapshots as placements
+    inner join last_seen using (id_block, file_id, job_id_raw, job_started_at)
+),
+
+nodes as (
+    {{ nodes_of_lists('placements') }}
+)
+
+select
+    placements.id_block,
+    placements.job_key,
+    nodes.node_name,
+    len(placements.cpu_ids) as cpu_count,
+    placements.cpu_ids,
+    placements.memory_bytes,
+    len(placements.gpu_indexes) as gpu_count,
+    placements.gpu_indexes,
+    placements.gres
+from placements
+inner join nodes on placements.node_list = nodes.node_list
+qualify row_number() over (
+    partition by placements.job_key, nodes.node_name
+    order by placements.record_number desc, placements.cpu_ids asc
+) = 1

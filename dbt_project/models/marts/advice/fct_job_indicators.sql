@@ -1,0 +1,2 @@
+select * from {{ ruled('indicators') }}
+order by job_key

@@ -1,0 +1,2 @@
+select * from {{ ref('int_job_shapes') }}
+order by job_key

@@ -1,0 +1,2 @@
+select * from {{ ruled('tags') }}
+order by job_key

@@ -1,0 +1,13 @@
+select
+    month_date,
+    cluster,
+    user_name,
+    account,
+    project,
+    inference,
+    sum(attempt_count)::bigint as attempt_count,
+    sum(wasted_gpu_milliseconds) / 3600000 as wasted_gpu_hours,
+    sum(wasted_cpu_milliseconds) / 3600000 as wasted_cpu_hours
+from {{ ref('int_wasted_hours_summed') }}
+group by all
+order by month_date, cluster, user_name, account, project, inference

@@ -1,0 +1,2 @@
+select * from {{ ref('int_allocations') }}
+order by allocation_key

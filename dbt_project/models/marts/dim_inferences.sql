@@ -1,2 +1,0 @@
-select * from {{ source('settings', 'rules') }}
-inner join {{ ruled('verdicts') }} using (inference)

@@ -1,4 +1,0 @@
-{{ config(meta={'is_sorted': false}) }}
-
-select * from {{ ruled('inferences') }}
-where {{ in_key_range() }}

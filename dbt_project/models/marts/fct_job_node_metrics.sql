@@ -1,9 +1,0 @@
-{{ config(materialized='view') }}
-
-select
-    job_key,
-    node_name,
-    {{ statistics_columns() }},
-    device_count
-from {{ ref('int_statistics_covered') }}
-where node_name is not null and device_name is null

@@ -1,3 +1,0 @@
-{{ config(materialized='view') }}
-
-select * exclude (moment) from {{ rolled('windows') }}

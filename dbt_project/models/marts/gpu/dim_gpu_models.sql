@@ -1,0 +1,2 @@
+select * from {{ ref('int_gpu_models') }}
+order by gpu_model

@@ -1,0 +1,2 @@
+select * from {{ ref('int_node_periods') }}
+order by cluster, node_name, first_seen_at

@@ -1,0 +1,2 @@
+select * from {{ ref('int_job_days') }}
+order by job_key, usage_date

@@ -1,0 +1,2 @@
+select * from {{ scoped_rollup('device_timelines') }}
+order by job_key

@@ -1,0 +1,2 @@
+select * from {{ scoped_rollup('timelines') }}
+order by job_key

@@ -1,0 +1,42 @@
+with found as (
+    select
+        job_key,
+        max(inference) filter (is_top) as inference,
+        max(severity) filter (is_top) as severity,
+        list_sort(list(inference)) as inferences
+    from {{ ref('int_job_inferences') }}
+    group by job_key
+)
+
+select
+    job_key,
+    jobs.cluster,
+    jobs.job_id,
+    jobs.job_id_raw,
+    jobs.job_name,
+    jobs.user_name,
+    jobs.account,
+    projects.project,
+    projects.pi,
+    jobs.partition_name,
+    jobs.state,
+    jobs.submitted_at,
+    jobs.started_at,
+    jobs.elapsed_seconds,
+    jobs.cpu_count,
+    jobs.gpu_count,
+    jobs.shard_count,
+    jobs.cpu_efficiency_ratio,
+    if(gpus.is_lower_bound, null, gpus.gpu_utilization_ratio) as gpu_utilization_ratio,
+    jobs.allocated_gpu_seconds,
+    gpus.wasted_gpu_seconds,
+    measures.wasted_cpu_seconds,
+    found.inference,
+    found.severity,
+    coalesce(found.inferences, []) as inferences
+from {{ scoped('int_jobs') }} as jobs
+left join {{ ref('int_job_projects') }} as projects using (job_key)
+left join {{ ref('int_job_gpu_utilization') }} as gpus using (job_key)
+left join {{ ref('int_job_measures') }} as measures using (job_key)
+left join found using (job_key)
+order by job_key

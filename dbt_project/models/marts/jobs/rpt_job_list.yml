@@ -1,0 +1,87 @@
+models:
+  - name: rpt_job_list
+    config:
+      materialized: incremental
+      unique_key: job_key
+    description: >
+      One row per attempt, with what a list of jobs shows and is filtered by, so that it needs no join.
+    data_tests:
+      - one_row_per:
+          name: one_row_each_in_rpt_job_list
+          arguments: { columns: [job_key] }
+    columns:
+      - name: job_key
+        data_type: varchar
+        description: "{{ doc('job_key') }}"
+      - name: cluster
+        data_type: varchar
+        description: As in fct_jobs.
+      - name: job_id
+        data_type: varchar
+        description: The same.
+      - name: job_id_raw
+        data_type: bigint
+        description: The same.
+      - name: job_name
+        data_type: varchar
+        description: The same.
+      - name: user_name
+        data_type: varchar
+        description: The same.
+      - name: account
+        data_type: varchar
+        description: The same.
+      - name: project
+        data_type: varchar
+        description: As in fct_gpu_jobs.
+      - name: pi
+        data_type: varchar
+        description: That project's principal investigator at the time.
+      - name: partition_name
+        data_type: varchar
+        description: As in fct_jobs.
+      - name: state
+        data_type: varchar
+        description: The same.
+      - name: submitted_at
+        data_type: timestamptz
+        description: The same.
+      - name: started_at
+        data_type: timestamptz
+        description: The same.
+      - name: elapsed_seconds
+        data_type: bigint
+        description: The same.
+      - name: cpu_count
+        data_type: bigint
+        description: The same.
+      - name: gpu_count
+        data_type: bigint
+        description: The same.
+      - name: shard_count
+        data_type: bigint
+        description: The same.
+      - name: cpu_efficiency_ratio
+        data_type: double
+        description: The same.
+      - name: gpu_utilization_ratio
+        data_type: double
+        description: As in fct_job_gpu_utilization, but null for a lower bound.
+      - name: allocated_gpu_seconds
+        data_type: bigint
+        description: As in fct_jobs.
+      - name: wasted_gpu_seconds
+        data_type: double
+        description: As in fct_job_gpu_utilization.
+      - name: wasted_cpu_seconds
+        data_type: double
+        description: As in fct_job_measures.
+      - name: inference
+        data_type: varchar
+        description: Its first in fct_job_inferences. Null if none matches.
+      - name: severity
+        data_type: varchar
+        description: That one's.
+      - name: inferences
+        data_type: varchar[]
+        description: All that match it, by name.

@@ -1,0 +1,2 @@
+select * from {{ ref('int_job_network') }}
+order by job_key

@@ -1,3 +1,0 @@
-{{ config(materialized='view', meta={'is_sorted': true}) }}
-
-select * from {{ simulated('groups') }}

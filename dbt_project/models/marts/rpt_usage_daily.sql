@@ -1,1 +1,0 @@
-{{ usage_by('usage_date', 'usage_date') }}

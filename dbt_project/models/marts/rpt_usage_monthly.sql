@@ -1,1 +1,0 @@
-{{ usage_by("date_trunc('month', usage_date)::date", 'month_date') }}

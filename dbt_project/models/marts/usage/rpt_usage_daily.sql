@@ -1,0 +1,1 @@
+{{ usage_by('usage_date', 'usage_date', 'true') }}

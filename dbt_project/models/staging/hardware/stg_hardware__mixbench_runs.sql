@@ -1,0 +1,2 @@
+-- One row per run of mixbench.
+select * from {{ source('raw', 'mixbench_runs') }}

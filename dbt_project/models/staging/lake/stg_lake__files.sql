@@ -1,0 +1,2 @@
+-- One row per ingested file, with how it was read.
+select * from {{ source('raw', 'files') }}

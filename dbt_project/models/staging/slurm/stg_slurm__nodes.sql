@@ -1,0 +1,3 @@
+-- One row per node in a snapshot.
+select * replace (coalesce(cluster, 'default') as cluster)
+from {{ source('raw', 'slurm_nodes') }}

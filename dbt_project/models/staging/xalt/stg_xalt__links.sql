@@ -1,0 +1,2 @@
+-- One row per sighting of a link.
+select * from {{ source('raw', 'xalt_links') }}

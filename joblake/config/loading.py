@@ -1,0 +1,376 @@
+"""joblake.toml: what it may say, and clear errors for what it may not."""
+
+import difflib
+import json
+import os
+import zoneinfo
+from datetime import date, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationError,
+)
+
+from joblake.config.actions import (
+    NotificationSettings,
+    SmtpSettings,
+    WatchSettings,
+    WebhookSettings,
+)
+from joblake.config.allocations import (
+    AllocationSettings,
+    ColdFrontAttributes,
+    ColdFrontSource,
+    SlurmLimits,
+)
+from joblake.config.dask import DaskSettings, DaskSlurmSettings
+from joblake.config.exports import ExportSettings
+from joblake.config.folders import FolderSource
+from joblake.config.hardware import (
+    GpuModel,
+    GpuModels,
+    GpuName,
+    LinkSpeed,
+    NetworkSettings,
+    TensorPrecision,
+    TensorPrecisions,
+)
+from joblake.config.maintenance import UpkeepSettings
+from joblake.config.monitoring import InfluxSource, PrometheusSource
+from joblake.config.portal import PortalSettings
+from joblake.config.scenarios import Mix, Pools, PoolSettings, Scenario, Scenarios, Selection
+from joblake.config.slurm import SlurmSource, one_for_each_cluster
+from joblake.config.values import Name, Section, Timezone, as_list
+from joblake.config.workflows import WorkflowSettings
+from joblake.errors import JoblakeError
+from joblake_collectors.core import limits
+from joblake_collectors.core.site_files import SiteFileError, parsed_toml
+from joblake_collectors.core.text import decode_file
+
+
+def machine_timezone() -> str:
+    """The zone in which sacct on this machine prints its times."""
+    linked = str(Path("/etc/localtime").resolve()).partition("zoneinfo/")[2]
+    for name in (os.environ.get("TZ", "").lstrip(":"), linked):
+        if name in zoneinfo.available_timezones():
+            return name
+    return "UTC"
+
+
+def _as_moment(value: Any) -> Any:
+    if isinstance(value, str):
+        return datetime.fromisoformat(value)
+    if isinstance(value, date) and not isinstance(value, datetime):
+        return datetime(value.year, value.month, value.day)
+    return value
+
+
+PositiveInt = Annotated[int, Field(gt=0, lt=10**6)]
+Moment = Annotated[datetime, Field(strict=True), BeforeValidator(_as_moment)]
+
+
+class PartitionSettings(Section):
+    threads_per_core: PositiveInt | None = None
+    shards_per_gpu: PositiveInt | None = None
+    gpu_model: GpuName | None = None
+    link_gbps: LinkSpeed | None = None
+
+
+class ClusterSettings(PartitionSettings):
+    epilog_since: Moment | None = None
+    gpu_numbering: Literal["nvml", "minor"] | None = None
+    cpu_numbering: Literal["linux", "interleaved", "slurm"] = "linux"
+    partitions: dict[str, PartitionSettings] = {}
+
+
+class EnergySettings(Section):
+    price_per_kwh: Annotated[float, Field(ge=0, lt=10**6)] | None = None
+    co2_kg_per_kwh: Annotated[float, Field(ge=0, le=2)] | None = None
+    pue: Annotated[float, Field(ge=1, le=5)] = 1
+
+
+class BuildSettings(Section):
+    daily_hour: Annotated[int, Field(ge=0, le=23)] = 2
+    memory_limit_gib: Annotated[float, Field(ge=0.25, lt=10**6)] = 2.25
+    temporary_disk_gib: Annotated[float, Field(gt=0, lt=10**6)] = 50
+
+
+class Config(Section):
+    timezone: Timezone
+    cluster: Name | None = None
+    group: Name | None = None
+    overtime_grace_minutes: Annotated[int, Field(ge=0, lt=10**6)] = 60
+    runaway_days: Annotated[int, Field(ge=1, lt=10**5)] = 90
+    clusters: dict[str, ClusterSettings] = {}
+    gpu_memory_gib: dict[str, Annotated[float, Field(gt=0, lt=10**4)]] = {}
+    gpu_models: GpuModels = {}
+    tensor_precisions: TensorPrecisions = []
+    network: NetworkSettings = NetworkSettings()
+    sources: list[FolderSource] = []
+    slurm: Annotated[
+        list[SlurmSource], BeforeValidator(as_list), AfterValidator(one_for_each_cluster)
+    ] = []
+    prometheus: Annotated[list[PrometheusSource], BeforeValidator(as_list)] = []
+    influxdb: Annotated[list[InfluxSource], BeforeValidator(as_list)] = []
+    coldfront: Annotated[list[ColdFrontSource], BeforeValidator(as_list)] = []
+    hosts: dict[str, Name] = {}
+    workflows: WorkflowSettings = Field(default_factory=WorkflowSettings)
+    allocations: AllocationSettings = AllocationSettings()
+    watch: WatchSettings = WatchSettings()
+    notifications: NotificationSettings = NotificationSettings()
+    scenarios: Scenarios = []
+    pools: Pools = []
+    energy: EnergySettings = EnergySettings()
+    portal: PortalSettings = PortalSettings()
+    export: ExportSettings = ExportSettings()
+    upkeep: UpkeepSettings = UpkeepSettings()
+    build: BuildSettings = BuildSettings()
+    dask: DaskSettings | None = None
+
+
+SECTIONS = (
+    Config,
+    ClusterSettings,
+    FolderSource,
+    SlurmSource,
+    PrometheusSource,
+    InfluxSource,
+    AllocationSettings,
+    SlurmLimits,
+    ColdFrontSource,
+    ColdFrontAttributes,
+    WorkflowSettings,
+    GpuModel,
+    TensorPrecision,
+    NetworkSettings,
+    WatchSettings,
+    NotificationSettings,
+    SmtpSettings,
+    WebhookSettings,
+    Scenario,
+    Mix,
+    Selection,
+    PoolSettings,
+    EnergySettings,
+    PortalSettings,
+    UpkeepSettings,
+    ExportSettings,
+    BuildSettings,
+    DaskSettings,
+    DaskSlurmSettings,
+)
+
+
+def load_config(path: Path) -> Config:
+    with path.open("rb") as file:
+        content = file.read(limits.SITE_FILE.most + 1)
+    if len(content) > limits.SITE_FILE.most:
+        raise JoblakeError(f"{limits.SITE_FILE.passed_by(str(path))}.")
+    try:
+        advice = 'Settings are written name = "text", with straight quotes.'
+        config = Config.model_validate(parsed_toml(path, decode_file(content), advice))
+        config.workflows.look_in(path.parent)
+        return config
+    except SiteFileError as error:
+        raise JoblakeError(str(error)) from None
+    except ValidationError as error:
+        problems = (f"{path}: {_describe(problem)}" for problem in error.errors())
+        raise JoblakeError("\n".join(problems)) from None
+
+
+def _describe(problem: Any) -> str:
+    place = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden":
+        names = {name for section in SECTIONS for name in section.model_fields}
+        key = str(problem["loc"][-1])
+        if key in Config.model_fields:
+            return (
+                f"{place} is in the wrong section. General settings go above the first [section]."
+            )
+        if key in names:
+            return f"{place} is in the wrong section. See docs/reference/settings.md for its place."
+        near = difflib.get_close_matches(key.lower(), names, n=1)
+        return f"{place} is not a setting. " + (
+            f"Did you mean {near[0]}?" if near else "Remove it."
+        )
+    if "isoformat" in problem["msg"]:
+        return f"{place} is {problem['input']!r}. Write it as 2025-01-31 or 2025-01-31T08:00:00."
+    if problem["type"] == "missing":
+        return f"{place} is missing. Add it."
+    if problem["type"] == "value_error" and _is_section(problem["input"]):
+        return f"{place}: {problem['ctx']['error']}."
+    return f"{place} is {problem['input']!r}: {problem['msg'].removeprefix('Value error, ')}."
+
+
+def _is_section(value: object) -> bool:
+    """A [section] or several [[entries]], which are too long to quote."""
+    return any(isinstance(part, dict) for part in (value if isinstance(value, list) else [value]))
+
+
+def commented_config(timezone: str, cluster: str | None) -> str:
+    named = (
+        f"cluster = {json.dumps(cluster, ensure_ascii=False)}" if cluster else '# cluster = "main"'
+    )
+    return f"""\
+# Settings of this lake. `joblake doctor` checks a change, and `joblake run` applies it.
+
+# Reads times that have no offset when a file is ingested, and cuts days and months.
+timezone = "{timezone}"
+
+# Names the cluster of a file that does not, when the file is ingested.
+{named}
+
+# A Unix group that may read joblake.duckdb and exports/. Otherwise only the owner can.
+# group = "hpc-staff"
+
+# A job still RUNNING this long after its time limit is stale, and counts no further.
+# overtime_grace_minutes = 60
+
+# One without a time limit is a suspected runaway after this many days, and is counted apart.
+# runaway_days = 90
+
+# Facts that accounting does not record. All but the first can also be set for one partition,
+# under [clusters.main.partitions.NAME].
+# [clusters.main]
+# epilog_since = 2025-01-31  # From then on, an empty AdminComment means an unused GPU.
+# threads_per_core = 2
+# shards_per_gpu = 4
+# gpu_model = "H100 SXM"  # For cards whose samples and Slurm type do not settle it.
+# link_gbps = 200  # The speed of each of a node's NICs.
+
+# Corrects or adds a GPU model. `joblake sql "from dim_gpu_models"` lists the known ones.
+# [gpu_models."A100 SXM 80GB"]
+# names = ["a100"]
+# bandwidth_gb_per_second = 2039
+
+# What jobs compute on tensor cores, where no counter says. The first entry that matches counts.
+# [[tensor_precisions]]
+# precision = "fp64"
+# account = "chem-*"
+
+# [network]
+# pause_clock_ghz = 1
+# slingshot_gbps = 200
+
+# The memory of one card, by its type in Slurm (gres/gpu:a100).
+# [gpu_memory_gib]
+# a100 = 80
+
+# Folders that `joblake run` collects from, besides inbox/. All but the path is optional.
+# [[sources]]
+# path = "/var/spool/sacct-dumps"
+# cluster = "other"
+# timezone = "America/Chicago"
+# fields = "JobID,User,Start,End,AllocTRES"
+# remove_after_days = 7  # Deletes files that old once they are in the lake, as for a node spool.
+
+# Clusters whose accounting joblake pulls itself. All but the cluster is optional.
+# [[slurm]]
+# cluster = "main"
+# since = 2025-01-01  # Default: a week before the first pull.
+# every_minutes = 60  # While `joblake ui` runs. Every `joblake run` pulls too.
+# command_prefix = "ssh slurm-admin"  # If this machine cannot run sacct.
+# write_back = false  # Puts each job's measured GPU use in its empty AdminComment.
+
+# Monitoring servers that joblake pulls samples from. All but the url is optional.
+# [[prometheus]]
+# url = "http://monitor:9090"
+# cluster = "main"
+# match = {{ job = ["dcgm", "node"] }}
+
+# [[influxdb]]
+# url = "http://monitor:8086"
+# database = "telegraf"
+# token_env = "INFLUX_TOKEN"  # The variable that holds the token.
+
+# Hosts that monitoring knows by another name than Slurm. Give a domain only to tell two apart.
+# [hosts]
+# "10.1.0.7" = "gpu07"
+
+# A ColdFront server that joblake pulls projects and allocations from.
+# [[coldfront]]
+# url = "https://coldfront.example.edu"
+# token_env = "COLDFRONT_TOKEN"  # The variable that holds a staff user's API token.
+
+# Slurm's GrpTRESMins are budgets only where usage does not decay. Say when counting began.
+# [allocations.slurm_limits.main]
+# since = 2025-01-01
+# reset = "quarterly"  # As PriorityUsageResetPeriod: never, monthly, quarterly or yearly.
+
+# Where staff install software, and where users do. The longest folder that matches counts.
+# [workflows]
+# system_paths = ["/usr", "/opt/apps"]
+# user_paths = ["/home", "/scratch"]
+
+# Nothing is sent or cancelled until it is switched on here. `joblake watch` shows what would be.
+# [watch]
+# warn = false
+# cancel = false
+# service_account = "joblake-watch"  # The only Unix user who may cancel.
+# grace_minutes = 180
+
+# [notifications]
+# job_reports = false  # For the users who ask for them.
+# digests = false
+# domain = "example.edu"  # Makes USER@example.edu, unless addresses.csv has another.
+# staff = ["hpc@example.edu"]
+# smtp = {{ host = "localhost", sender = "hpc@example.edu" }}
+
+# What-if scheduling. Each entry replays the lake's jobs into rpt_policy_comparison.
+# [[scenarios]]
+# name = "every policy"
+
+# [[scenarios]]
+# name = "64 more GPUs"
+# partitions = ["gpu"]
+# extra_gpus = 64
+
+# [[scenarios]]
+# name = "cancel idle jobs"
+# flagged_jobs = "cancel"
+
+# The size of a pool of partitions, where node snapshots are missing or mislead.
+# [[pools]]
+# cluster = "main"
+# partitions = ["gpu", "gpu-debug"]
+# gpus = 256
+
+# Give each job's energy a cost and a CO2 figure.
+# [energy]
+# price_per_kwh = 0.25
+# co2_kg_per_kwh = 0.38
+# pue = 1.3  # What the building uses for each kWh that the machines do.
+
+# What `joblake upkeep` and the UI's daily upkeep delete, and what staff are told of.
+# [upkeep]
+# keep_samples_days = 90  # Default: for ever. Jobs' summaries and timelines outlive the samples.
+# keep_runs_days = 30
+# alerts = false  # Tells staff when a run fails or a source has been quiet for quiet_hours.
+# quiet_hours = 26
+
+# Who sees what in `joblake serve`, behind a sign-on proxy. Everyone else sees their own jobs.
+# [portal]
+# proxy_group = "apache"  # The group that may use the socket of `joblake serve --socket`.
+# staff_logins = ["ann"]
+# managers = {{ chem-01 = ["bob"] }}  # By project or account.
+
+# Copies of the marts, which `joblake ui` keeps up to date.
+# [export]
+# formats = ["parquet", "csv"]
+# postgres_env = "JOBLAKE_POSTGRES"  # The variable that holds postgresql://user:password@host/db.
+# pseudonym_key_env = "JOBLAKE_PSEUDONYM_KEY"
+
+# [build]
+# daily_hour = 2  # When `joblake ui` starts the daily run.
+# memory_limit_gib = 2.25
+# temporary_disk_gib = 50
+
+# Reads files, rolls up days and replays scenarios on Dask workers, which are Slurm jobs here.
+# [dask.slurm]
+# workers = 16
+# partition = "cpu"
+"""

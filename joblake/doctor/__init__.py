@@ -1,0 +1,1 @@
+"""What `joblake doctor` checks, and how it says to repair each problem."""

@@ -1,0 +1,84 @@
+"""Where each job's rows lie in the large marts, so that one job is read without a scan.
+
+DuckDB skips rows by only the first eight bytes of a text, and in a job's key those are the name of
+its cluster. Its own indexes would take longer to make than the marts.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import duckdb
+
+SCHEMA = "job_rows"
+# What the report and the page of a job read.
+JOB_TABLES = """
+    fct_jobs fct_application_runs fct_job_applications fct_job_bottlenecks fct_job_cards
+    fct_job_congestion fct_job_device_timeline fct_job_energy fct_job_gpu_roofline
+    fct_job_gpu_utilization fct_job_indicators fct_job_inferences fct_job_measures fct_job_metrics
+    fct_job_network fct_job_nics fct_job_packet_sizes fct_job_roofline fct_job_roofline_bins
+    fct_job_steps fct_job_tags fct_job_timeline fct_job_workflows rpt_gpu_source_disagreements
+""".split()
+# A smaller table is scanned in a few milliseconds.
+FEWEST_ROWS = 400_000
+
+
+def _group_of(job_key: str) -> str:
+    """Without the time and the id's last two digits. Marts are written in the order of their keys,
+    so the rows of such a group lie together, and there are few enough groups to list anew."""
+    return f"left({job_key}, -13)"
+
+
+def index(connection: duckdb.DuckDBPyConnection, catalog: str) -> None:
+    """Nothing may be written to the marts afterwards."""
+    connection.execute(f"create schema if not exists {catalog}.{SCHEMA}")
+    query = """
+        select table_name, estimated_size >= ? from duckdb_tables()
+        where database_name = ? and schema_name = 'main' and list_contains(?, table_name)
+    """
+    for table, is_large in connection.execute(query, [FEWEST_ROWS, catalog, JOB_TABLES]).fetchall():
+        connection.execute(f"drop table if exists {catalog}.{SCHEMA}.{table}")
+        if is_large:
+            connection.execute(f"""
+                create table {catalog}.{SCHEMA}.{table} as
+                select
+                    md5_number_lower({_group_of("job_key")}) as key_hash,
+                    min(rowid) as first_row,
+                    max(rowid) as last_row
+                from {catalog}.main.{table} group by {_group_of("job_key")} order by key_hash
+            """)
+
+
+def indexed_tables(connection: duckdb.DuckDBPyConnection, catalog: str) -> list[str]:
+    query = "select table_name from duckdb_tables() where database_name = ? and schema_name = ?"
+    return [name for (name,) in connection.execute(query, [catalog, SCHEMA]).fetchall()]
+
+
+def row_ranges(
+    connection: duckdb.DuckDBPyConnection, catalog: str, tables: Sequence[str], job_key: str
+) -> dict[str, list[int]]:
+    """Each one's first and last row. Those of other jobs can lie between them."""
+    selects = (
+        f"select '{table}', [coalesce(min(first_row), 0), coalesce(max(last_row), -1)] "
+        f"from {catalog}.{SCHEMA}.{table} "
+        f"where key_hash = md5_number_lower({_group_of('$key')})"
+        for table in tables
+    )
+    query = " union all ".join(selects)
+    return dict(connection.execute(query, {"key": job_key}).fetchall()) if tables else {}
+
+
+@contextmanager
+def narrowed(marts: duckdb.DuckDBPyConnection, job_key: str) -> Iterator[None]:
+    """Meanwhile, the large marts hold little more than that job."""
+    [(catalog,)] = marts.execute("select current_database()").fetchall()
+    ranges = row_ranges(marts, catalog, indexed_tables(marts, catalog), job_key)
+    for table, (first, last) in ranges.items():
+        marts.execute(
+            f"create temporary view {table} as "
+            f"from {catalog}.main.{table} where rowid between {first} and {last}"
+        )
+    try:
+        yield
+    finally:
+        for table in ranges:
+            marts.execute(f"drop view temp.{table}")

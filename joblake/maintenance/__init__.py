@@ -1,0 +1,1 @@
+"""Maintenance: compaction, retention, repairs, backups, migration and alerts."""

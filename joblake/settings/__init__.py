@@ -1,1 +1,0 @@
-"""The sections of joblake.toml that describe sources."""

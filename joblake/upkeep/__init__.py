@@ -1,1 +1,0 @@
-"""Keeping a lake well for years: what shrinks, mends, copies and watches over it."""

@@ -1,0 +1,88 @@
+"""One run's build, which its steps share. It holds the build lock from the first of them on."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any
+
+from joblake.build.builder import Build, Part, building
+from joblake.build.compiled import is_compiled, save_compiled
+from joblake.build.graph import ACCOUNTING, DIAGNOSIS, IDENTITY, SCHEDULING, Graph
+from joblake.build.publication import needs_no_build
+from joblake.lake.layout import Lake
+from joblake_dagster.dbt_process import DbtProcess
+
+ROLLUPS, SIMULATIONS = "rollups", "simulations"
+STEPS = (IDENTITY, ACCOUNTING, ROLLUPS, DIAGNOSIS, SIMULATIONS, SCHEDULING)
+
+# Unit tests check the project's logic, which no lake's data can change; `make test` runs them.
+_BUILD = (
+    "build --exclude-resource-type unit_test --no-write-json --indirect-selection empty".split()
+)
+
+log = logging.getLogger("joblake.run")
+
+
+@dataclass
+class Results:
+    """Of one step: the seconds that each model took, and each test's failing rows."""
+
+    seconds: dict[str, float] = field(default_factory=dict)
+    failure_counts: dict[str, int] = field(default_factory=dict)
+
+    def add(self, event: dict[str, Any]) -> None:
+        kind, data = event["info"]["name"], event["data"]
+        if kind == "LogModelResult" and data["node_info"]["node_status"] == "success":
+            name = data["node_info"]["node_name"]
+            self.seconds[name] = self.seconds.get(name, 0) + data["execution_time"]
+        elif kind == "LogTestResult" and data["status"] != "error":
+            self.failure_counts[data["node_info"]["node_name"]] = data.get("num_failures", 0)
+
+
+class BuildSession(ExitStack):
+    def __init__(self, graph: Graph, dbt: DbtProcess) -> None:
+        super().__init__()
+        self._graph, self._dbt = graph, dbt
+        self._build: Build | None = None
+        self._waiting = iter(STEPS)
+        self._done: list[str] = []
+
+    def advance(self, lake: Lake, step: str, results: Results, from_nothing: bool = False) -> Build:
+        """Does that step, and first any before it that the run has left out."""
+        if self._build is None:
+            self._build = self.enter_context(building(lake, self._graph, from_nothing))
+            self.enter_context(self._dbt)
+        while step not in self._done:
+            self._do(self._build, own := next(self._waiting), results if own == step else Results())
+            self._done.append(own)
+        return self._build
+
+    def _do(self, build: Build, step: str, results: Results) -> None:
+        if step == ROLLUPS:
+            build.roll_up()
+        elif step == SIMULATIONS:
+            build.simulate()
+        else:
+            for part in build.parts(step):
+                for event in self._run(step, part):
+                    results.add(event)
+
+    def _run(self, stage: str, part: Part) -> Iterator[dict[str, Any]]:
+        place = f", part {part.number} of {part.count}" * (part.count > 1)
+        log.info("Building %s%s: %d models", stage, place, len(part.models))
+        threads = ["--threads", "1"] * part.is_large
+        return self._dbt.run([*_BUILD, *threads, "--select", *part.models, *part.tests])
+
+    def publish(self, lake: Lake) -> bool:
+        """False if the published file has these marts already."""
+        if self._build is None and needs_no_build(lake):
+            return False
+        build = self.advance(lake, STEPS[-1], Results())
+        if not is_compiled(lake):
+            save_compiled(lake, self._graph, self._dbt.compiled_sql)
+        log.info("Publishing")
+        try:
+            return build.publish()
+        finally:
+            self.close()
