@@ -14,8 +14,7 @@ on-run-start: >-
   set max_temp_directory_size = getvariable('limits').temporary_disk_limit;
   {% endif %}
 
-# joblake reads three keys of a model's `meta`, which docs/architecture.md explains:
-# `stage`, `needs` and `is_lookup`.
+# docs/architecture.md explains the keys of a model's `meta` that joblake reads.
 models:
   joblake:
     +incremental_strategy: replace_scope

@@ -9,6 +9,8 @@ joblake:
       attach:
         - path: "{{ env_var('JOBLAKE_WORK') }}/marts.duckdb"
           alias: marts
+      plugins:
+        - module: joblake_dagster.runtime.dbt_plugin
       threads: 3
       # Unlike `settings`, these are not set again for each model and test.
       config_options:

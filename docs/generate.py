@@ -12,7 +12,7 @@ import typer
 from joblake.build.graph import marts
 from joblake_cli.main import app
 from joblake_collectors.core.limits import every_limit
-from joblake_dagster.dbt_process import DbtProcess
+from joblake_dagster.runtime.dbt_process import DbtProcess
 
 REFERENCE = Path(__file__).parent / "reference"
 

@@ -7,7 +7,7 @@ import pytest
 from joblake.config.dbt_project import project_fingerprint
 from joblake.lake.durable import write_text
 from joblake.lake.locks import Lock
-from joblake_dagster.dbt_process import NO_TELEMETRY
+from joblake_dagster.runtime.dbt_process import NO_TELEMETRY
 from tests.site import Site
 from tests.upkeep.centre import compiled_manifest
 

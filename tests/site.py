@@ -9,6 +9,7 @@ from pathlib import Path
 import duckdb
 from typer.testing import CliRunner
 
+from joblake.build import host_lists
 from joblake.build.compiled import save_compiled
 from joblake.build.graph import Graph, marts
 from joblake.build.rollup_sources import ROLLUP_PARENTS, create_rollup_sources
@@ -179,6 +180,7 @@ class Site:
         connection.execute("create schema main_staging; create schema main_intermediate")
         create_sources(connection, self.lake, read_commits(self.lake))
         create_whole_scope(connection)
+        host_lists.register(connection)
         connection.execute(f"set TimeZone = 'UTC'; set search_path = '{_SEARCH_PATH}'")
         return connection
 

@@ -29,7 +29,7 @@ def backfill(
 ) -> None:
     """Pull a range of days from the live sources, even if the lake has them, then build once."""
     from joblake.pulls.choice import backfill_choice
-    from joblake_dagster.run import Backfill
+    from joblake_dagster.runtime.run import Backfill
 
     opened = open_lake(context, lake)
     clusters = backfill_choice(opened, source or [], cluster or [])

@@ -10,13 +10,14 @@ from joblake_cli.options import LakeOption, open_lake
 from joblake_cli.terminal import progress, show, tell
 
 if TYPE_CHECKING:
-    from joblake_dagster.run import Backfill
+    from joblake_dagster.runtime.run import Backfill
 
 
 def run(
     context: typer.Context,
     rebuild: Annotated[
-        bool, typer.Option("--rebuild", help="Build also if the marts are up to date.")
+        bool,
+        typer.Option("--rebuild", help="Build everything anew, keeping nothing of earlier builds."),
     ] = False,
     lake: LakeOption = None,
 ) -> None:
@@ -25,7 +26,7 @@ def run(
 
 
 def refresh(lake: Lake, days: "Backfill | None" = None, rebuild: bool = False) -> None:
-    from joblake_dagster.run import run_pipeline
+    from joblake_dagster.runtime.run import run_pipeline
 
     with progress("Starting Dagster and dbt"):
         summary = run_pipeline(lake, days, rebuild)
@@ -43,6 +44,8 @@ def refresh(lake: Lake, days: "Backfill | None" = None, rebuild: bool = False) -
         tell(f"{finding} (see `joblake doctor`)", "warning")
     if summary.failed_pull_count:
         raise JoblakeError("a live source failed, as said above. The marts hold all the rest.")
+    if summary.has_broken_site_models:
+        raise JoblakeError("a model of the site's is broken, as said above. The rest is published.")
     if summary.rejected_count:
         raise JoblakeError(
             f"files or folders rejected: {summary.rejected_count}. The marts hold the others."

@@ -23,7 +23,7 @@ def ui(
     if host not in ("127.0.0.1", "::1", "localhost"):
         tell(f"the UI has no sign-on: anyone who can reach {host} can start runs", "warning")
     tell("Starting Dagster")
-    from joblake_dagster.servers import serve
+    from joblake_dagster.runtime.servers import serve
 
     address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     serve(opened, host, port, lambda: print(f"The Dagster UI is at {address}", flush=True))

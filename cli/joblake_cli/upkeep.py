@@ -90,8 +90,8 @@ def expire(context: typer.Context, yes: YesOption = False, lake: LakeOption = No
 def prune(context: typer.Context, yes: YesOption = False, lake: LakeOption = None) -> None:
     """Delete Dagster's runs past keep_runs_days."""
     opened = open_lake(context, lake)
-    from joblake_dagster import history
-    from joblake_dagster.home import open_instance
+    from joblake_dagster.runtime import history
+    from joblake_dagster.runtime.home import open_instance
 
     days = counted(opened.config.upkeep.keep_runs_days, "day")
     with open_instance(opened) as instance:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 
-from joblake.build import blocks, publication, state
+from joblake.build import blocks, publication, site_tables, state
 from joblake.build.blocks import Block
 from joblake.build.compiled import is_compiled
 from joblake.build.graph import DIAGNOSIS, IDENTITY, Graph, Model
@@ -18,12 +18,15 @@ from joblake.build.simulation_sources import (
 )
 from joblake.build.sources import basis_of, create_sources, file_stamps
 from joblake.ingest.superseding import supersede
+from joblake.lake import declarations
 from joblake.lake.commits import read_commits, short_hash
 from joblake.lake.layout import Lake
+from joblake.lake.sql import identifier
 
 _ATTEMPTS_PER_GIB = 420_000
 # The stamp of a source without rows, and of a model that needs one.
 _ABSENT = "absent"
+_SITE = "site"
 
 
 @dataclass(frozen=True)
@@ -155,6 +158,25 @@ class Build:
             self._note(stamps | {step: stamp()})
         self._stamps |= {n: own for n, own in self._built.items() if n.startswith(f"{step}.")}
 
+    def add_site_tables(self, identity: str, make: Callable[[], site_tables.Built]) -> None:
+        """After the last stage. `identity` is that of the site's files, and empty without any."""
+        marts = (name for name, model in self.graph.models.items() if model.is_mart)
+        stamp = identity and short_hash([identity, self._stamp_of(marts)])
+        if self._built.get(_SITE, "") != stamp:
+            self._note({_SITE: "unfinished"})
+            self._files.close()
+            built = make()
+            site_tables.replace(self._files.connection, built)
+            self._note({_SITE: stamp})
+
+    def site_state(self) -> tuple[dict[str, int], list[tuple[str, str]]]:
+        """The number of rows in each of the site's tables, and the problems of its files."""
+        connection, counts = self._files.connection, {}
+        for name in declarations.of_site(connection, "marts"):
+            query = f"select count(*) from marts.main.{identifier(name)}"
+            [(counts[name],)] = connection.execute(query).fetchall()
+        return counts, declarations.site_problems(connection, "marts")
+
     def stamp(self, name: str) -> str:
         return self._stamps[name]
 
@@ -166,7 +188,7 @@ class Build:
     def publish(self) -> bool:
         """After the last stage. False if the published file has these marts already."""
         marts = {m.name: self._stamps[m.name] for m in self.graph.models.values() if m.is_mart}
-        stamp = short_hash([self._built["pair"], *marts.values()])
+        stamp = short_hash([self._built["pair"], self._built.get(_SITE, ""), *marts.values()])
         is_changed = not publication.holds(self.lake, stamp)
         if is_changed:
             changed = [n for n, own in marts.items() if self._built.get(f"published {n}") != own]

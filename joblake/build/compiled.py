@@ -6,6 +6,7 @@ from typing import Any
 
 import duckdb
 
+from joblake.build import host_lists
 from joblake.build.graph import Graph
 from joblake.build.sources import create_whole_scope
 from joblake.config.dbt_project import project_fingerprint
@@ -57,6 +58,7 @@ class Compiled:
     def build(self, connection: duckdb.DuckDBPyConnection) -> None:
         """The connection's database is named `build`, and has dbt's sources."""
         create_whole_scope(connection)
+        host_lists.register(connection)
         connection.execute("""
             attach ':memory:' as marts;
             create schema main_staging;

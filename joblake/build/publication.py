@@ -14,6 +14,7 @@ from typing import Any
 
 from joblake.build import state
 from joblake.build.graph import Manifest, marts
+from joblake.build.site_project import SiteFiles
 from joblake.config.dbt_project import package_fingerprint, project_fingerprint
 from joblake.errors import JoblakeError
 from joblake.lake import durable, job_rows
@@ -98,7 +99,7 @@ def withdraw(lake: Lake) -> None:
 def current_inputs(lake: Lake) -> str:
     """Changes whenever a build could give something new. The build then finds out what."""
     settings = json.dumps(lake.config.model_dump(mode="json", exclude={"dask", "portal"}))
-    files = [package_fingerprint(), rules_sha256(lake.root)]
+    files = [package_fingerprint(), rules_sha256(lake.root), SiteFiles(lake).fingerprint]
     return short_hash([project_fingerprint(), *files, settings, *record_names(lake)])
 
 

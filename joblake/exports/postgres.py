@@ -10,19 +10,22 @@ from typing import TYPE_CHECKING, Any
 from joblake.config.exports import ExportSettings
 from joblake.errors import JoblakeError
 from joblake.exports.selection import Column, Selection, Table, secret
+from joblake.lake.sql import identifier
 
 if TYPE_CHECKING:
     from psycopg import Cursor
 
 MANIFEST_TABLE = "joblake_export"
 
+# Any other type, which only a site's own table can have, becomes text.
 _TYPES = {
-    "VARCHAR": "text",
+    **{name: name.lower() for name in "BIGINT INTEGER SMALLINT BOOLEAN DATE UUID".split()},
+    **dict.fromkeys("HUGEINT UHUGEINT UBIGINT UINTEGER USMALLINT DECIMAL".split(), "numeric"),
+    **dict.fromkeys(["TINYINT", "UTINYINT"], "smallint"),
+    "TIMESTAMP WITH TIME ZONE": "timestamp with time zone",
+    "TIMESTAMP": "timestamp without time zone",
     "DOUBLE": "double precision",
     "FLOAT": "real",
-    "HUGEINT": "numeric",
-    "UBIGINT": "numeric",
-    "TINYINT": "smallint",
 }
 _EXAMPLE = "postgresql://user:password@host/db"
 _BLOCK_BYTES = 2**20
@@ -68,7 +71,7 @@ class _Load:
         execute("select pg_advisory_xact_lock(hashtext(%s))", [f"joblake {self._schema}"])
         # Asking first needs no right to create schemas where someone has made this one.
         if not execute("select from pg_namespace where nspname = %s", [self._schema]).rowcount:
-            execute(f"create schema {_identifier(self._schema)}")
+            execute(f"create schema {identifier(self._schema)}")
         execute(
             f"create table if not exists {manifest} (table_name text primary key, "
             "row_count bigint, published_at timestamptz, exported_at timestamptz, "
@@ -88,7 +91,7 @@ class _Load:
         return sum(counts.values())
 
     def _name(self, table: str) -> str:
-        return f"{_identifier(self._schema)}.{_identifier(table)}"
+        return f"{identifier(self._schema)}.{identifier(table)}"
 
     def _replace(self, table: Table, is_ours: bool) -> int:
         name, path = self._name(table.name), self._selection.scratch / "rows.csv"
@@ -96,7 +99,7 @@ class _Load:
         query = table.query([_for_postgres(column) for column in table.columns])
         row_count = self._selection.write(query, path, "format csv, header false, force_quote *")
         self._cursor.execute(f"delete from {name}")
-        listed = ", ".join(_identifier(column.name) for column in table.columns)
+        listed = ", ".join(identifier(column.name) for column in table.columns)
         statement = f"copy {name} ({listed}) from stdin (format csv)"
         with path.open("rb") as file, self._cursor.copy(statement) as copy:
             while block := file.read(_BLOCK_BYTES):
@@ -104,36 +107,36 @@ class _Load:
         return row_count
 
     def _give_columns(self, table: Table, is_ours: bool) -> None:
-        """A later release can add some. One that is now left out stays, and is null."""
+        """A release or a site can add or retype some. One now left out stays, and is null."""
         from psycopg.sql import quote
 
         execute, name = self._cursor.execute, self._name(table.name)
-        query = "select attname from pg_attribute where attrelid = to_regclass(%s)"
-        present = {column for (column,) in execute(query, [name])}
+        query = "select attname, atttypid::regtype::text from pg_attribute "
+        present = dict(execute(f"{query} where attrelid = to_regclass(%s)", [name]).fetchall())
         if present and not is_ours:
             raise JoblakeError(
                 f"PostgreSQL has a table {name} that joblake did not export. Nothing was changed. "
                 "Move it, or set another postgres_schema."
             )
+        for column in table.columns:
+            if present.get(column.name, _type_of(column)) != _type_of(column):
+                change = f"{identifier(column.name)} type {_type_of(column)} using null"
+                execute(f"alter table {name} alter {change}")
         new = [column for column in table.columns if column.name not in present]
         statements = [] if present else [f"create table {name} ()"]
         if new:
-            added = (f"add {_identifier(column.name)} {_type_of(column)}" for column in new)
+            added = (f"add {identifier(column.name)} {_type_of(column)}" for column in new)
             statements += [f"alter table {name} {', '.join(added)}"]
             statements += [f"comment on table {name} is {quote(table.description)}"]
             statements += [
-                f"comment on column {name}.{_identifier(one.name)} is {quote(one.description)}"
+                f"comment on column {name}.{identifier(one.name)} is {quote(one.description)}"
                 for one in new
             ]
             execute("; ".join(statements))
 
 
-def _identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
 def _type_of(column: Column) -> str:
-    return "jsonb" if column.is_nested else _TYPES.get(column.type, column.type.lower())
+    return "jsonb" if column.is_nested else _TYPES.get(column.type.partition("(")[0], "text")
 
 
 def _for_postgres(column: Column) -> str:

@@ -14,7 +14,7 @@ import duckdb
 from joblake.errors import JoblakeError
 from joblake.exports.pseudonyms import Pseudonyms
 from joblake.lake.layout import Lake
-from joblake.lake.sql import quoted
+from joblake.lake.sql import identifier, quoted
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ class Table:
     def query(self, values: Sequence[str] = ()) -> str:
         """`values` stand in for the columns' own."""
         values = values or [column.sql for column in self.columns]
-        listed = (f'{sql} as "{c.name}"' for sql, c in zip(values, self.columns, strict=True))
-        return f"select {', '.join(listed)} from {self.name} as mart"
+        listed = (f"{v} as {identifier(c.name)}" for v, c in zip(values, self.columns, strict=True))
+        return f"select {', '.join(listed)} from {identifier(self.name)} as mart"
 
 
 @dataclass(frozen=True)
@@ -122,10 +122,18 @@ def _tables(
             [name],
         ).fetchall()
         values = {
-            column: pseudonyms.value_of(name, column, kind) if pseudonyms else f'mart."{column}"'
+            column: pseudonyms.value_of(name, column, kind)
+            if pseudonyms
+            else f"mart.{identifier(column)}"
             for column, kind, _ in found
         }
         columns = [
             Column(own, kind, said, sql) for own, kind, said in found if (sql := values[own])
         ]
-        yield Table(name, known[name] or "", columns, [c for c, sql in values.items() if not sql])
+        if columns:
+            yield Table(name, known[name] or "", columns, [c for c in values if not values[c]])
+        elif name in patterns:
+            raise JoblakeError(
+                f"{name} is left out of exports with pseudonyms. List its columns under "
+                "`pseudonymous` in its meta."
+            )

@@ -9,15 +9,9 @@ from contextlib import contextmanager
 
 import duckdb
 
+from joblake.lake import declarations
+
 SCHEMA = "job_rows"
-# What the report and the page of a job read.
-JOB_TABLES = """
-    fct_jobs fct_application_runs fct_job_applications fct_job_bottlenecks fct_job_cards
-    fct_job_congestion fct_job_device_timeline fct_job_energy fct_job_gpu_roofline
-    fct_job_gpu_utilization fct_job_indicators fct_job_inferences fct_job_measures fct_job_metrics
-    fct_job_network fct_job_nics fct_job_packet_sizes fct_job_roofline fct_job_roofline_bins
-    fct_job_steps fct_job_tags fct_job_timeline fct_job_workflows rpt_gpu_source_disagreements
-""".split()
 # A smaller table is scanned in a few milliseconds.
 FEWEST_ROWS = 400_000
 
@@ -35,7 +29,8 @@ def index(connection: duckdb.DuckDBPyConnection, catalog: str) -> None:
         select table_name, estimated_size >= ? from duckdb_tables()
         where database_name = ? and schema_name = 'main' and list_contains(?, table_name)
     """
-    for table, is_large in connection.execute(query, [FEWEST_ROWS, catalog, JOB_TABLES]).fetchall():
+    names = [name for name, own in declarations.of_marts().items() if own.visible_to == "job"]
+    for table, is_large in connection.execute(query, [FEWEST_ROWS, catalog, names]).fetchall():
         connection.execute(f"drop table if exists {catalog}.{SCHEMA}.{table}")
         if is_large:
             connection.execute(f"""

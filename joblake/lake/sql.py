@@ -8,6 +8,10 @@ def quoted(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
 def path_literal(path: Path) -> str:
     # DuckDB takes these characters for a pattern.
     return quoted("".join(f"[{c}]" if c in "*?[" else c for c in str(path)))

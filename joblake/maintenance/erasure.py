@@ -37,7 +37,7 @@ from joblake.lake.scrubbing import Scrubber, changed_counts, may_name_people, sc
 from joblake.maintenance import leftovers
 
 # What builds keep of the marts and the settings.
-_DERIVED = ("scenarios", "dbt/last-run")
+_DERIVED = ("scenarios", "dbt/last-run", "dbt/site")
 _SHOWN_VALUES = 3
 
 log = logging.getLogger(__name__)

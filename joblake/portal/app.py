@@ -143,6 +143,7 @@ class _Portal:
             for to, route in ROUTES.items()
             if route.label and viewer and (route.is_for_everyone or viewer.is_staff)
             if to != "users" or viewer.is_staff or (visit and visit.managed_projects)
+            if to != "tables" or (visit and visit.site_tables)
         ]
         html = render(
             "served.html",

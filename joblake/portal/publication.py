@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 import duckdb
 
 from joblake.errors import JoblakeError
+from joblake.lake import declarations
 from joblake.lake.job_rows import indexed_tables
 from joblake.lake.layout import CONFIG_NAME, Lake
 from joblake.lake.sql import quoted
@@ -37,7 +38,10 @@ class Publication:
             self._connection.execute(f"set global TimeZone = {quoted(zone)}")
             self._connection.execute("set enable_external_access = false")
             self._indexed = indexed_tables(self._connection, "marts")
-            self._charges = row_security.create_views(self._connection)
+            self._of_site = declarations.of_site(self._connection, "marts")
+            self._charges = row_security.create_views(self._connection, self._of_site)
+            query = "select table_name, comment from duckdb_tables() where database_name = 'marts'"
+            self._descriptions = dict(self._connection.execute(query).fetchall())
         except duckdb.Error as error:
             raise JoblakeError(
                 f"the published marts cannot be read ({str(error).splitlines()[0]}). "
@@ -70,6 +74,11 @@ class Publication:
                 self.published_at,
                 self._titles,
                 self._indexed,
+                {
+                    name: self._descriptions[name] or ""
+                    for name, own in self._of_site.items()
+                    if viewer.is_staff or own.visible_to != "staff"
+                },
             )
 
 

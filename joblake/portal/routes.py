@@ -8,7 +8,16 @@ import duckdb
 from joblake.portal.blocks import Page
 from joblake.portal.editor import pages as editor
 from joblake.portal.editor.form import Submitted
-from joblake.portal.pages import gpu_use, hardware, job, job_list, operations, owners, scheduling
+from joblake.portal.pages import (
+    gpu_use,
+    hardware,
+    job,
+    job_list,
+    operations,
+    owners,
+    scheduling,
+    site_tables,
+)
 from joblake.portal.visit import Visit
 
 
@@ -27,6 +36,7 @@ ROUTES = {
     "jobs": Route(job_list.page, "Jobs", is_for_everyone=True),
     "projects": Route(owners.projects, "Projects", is_for_everyone=True),
     "users": Route(owners.users, "Users", is_for_everyone=True),
+    "tables": Route(site_tables.page, "Tables", is_for_everyone=True),
     "gpus": Route(gpu_use.page, "GPU use"),
     "hardware": Route(hardware.page, "Hardware"),
     "scheduling": Route(scheduling.page, "Scheduling"),
@@ -35,6 +45,7 @@ ROUTES = {
     "sources": Route(operations.sources, "Sources"),
     "job": Route(job.page, is_for_everyone=True),
     "jobs.csv": Route(job_list.download, is_for_everyone=True),
+    "table.csv": Route(site_tables.download, is_for_everyone=True),
     "project": Route(owners.project, is_for_everyone=True),
     "user": Route(owners.user, is_for_everyone=True),
     "rule": Route(editor.show, submit=editor.submit),

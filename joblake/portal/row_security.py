@@ -1,23 +1,20 @@
 """Who sees which rows. Every page, chart and download reads the marts through these views.
 
-A mart that is not listed here has no view, so a page cannot read it. The views go by a
+A mart without `visible_to` in its meta has no view, so a page cannot read it. The views go by a
 connection's variables, and one that is not set lets nothing through.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import duckdb
 
 from joblake.config.portal import PortalSettings
-from joblake.lake.job_rows import JOB_TABLES, row_ranges
+from joblake.lake import declarations
+from joblake.lake.declarations import Declaration
+from joblake.lake.job_rows import row_ranges
 from joblake.lake.query import Row, fetch
-
-_BY_OWNER = "rpt_job_list rpt_usage_daily rpt_usage_monthly rpt_wasted_hours".split()
-_OF_THE_CENTRE = """
-    rpt_application_classes rpt_gpu_card_hours rpt_gpu_headlines rpt_gpu_monthly rpt_gpu_splits
-    rpt_policy_comparison rpt_roofline_heatmap rpt_switch_congestion_hourly
-""".split()
+from joblake.lake.sql import identifier
 
 _NO_RANGES = "set variable job_rows = map([]::varchar[], []::bigint[][])"
 _IS_STAFF = "getvariable('is_staff')"
@@ -61,46 +58,28 @@ _BUDGETS = """
 """
 
 
-def _view(table: str, condition: str, columns: str = "*") -> tuple[str, str]:
-    return table, f"select {columns} from marts.{table} where {condition}"
-
-
-def _near(table: str) -> str:
-    first, last = (f"getvariable('job_rows')['{table}'][{at}]" for at in (1, 2))
-    return f"({first} is null or rowid between {first} and {last})"
-
-
-# In the order in which they need each other.
-_VIEWS = (
-    *(_view(table, f"job_key = getvariable('job_key') and {_near(table)}") for table in JOB_TABLES),
-    *(
-        _view(
-            table,
-            f"{_IS_STAFF} or {_IS_OWN} or {_IS_MANAGED}",
-            "* replace (coalesce(project, account) as project)",
-        )
-        for table in _BY_OWNER
-    ),
-    *(_view(table, _IS_STAFF) for table in _OF_THE_CENTRE),
-    _view("dim_gpu_models", "true"),
-    _view("dim_inferences", "true", "inference, title"),
-    _view(
-        "dim_associations",
-        f"{_IS_STAFF} or ({_MAY_SEE_LIMIT} and list_contains({_OWN_ACCOUNTS}, lower(account)))",
-    ),
+_NEAR = """(
+    getvariable('job_rows')['{table}'][1] is null
+    or rowid between getvariable('job_rows')['{table}'][1] and getvariable('job_rows')['{table}'][2]
+)"""
+# The rows for each value of `visible_to`, in the order in which the views need each other.
+_ROWS = {
+    "everyone": "from {mart}",
+    "staff": f"from {{mart}} where {_IS_STAFF}",
+    "user": f"from {{mart}} where {_IS_STAFF} or {_IS_OWN}",
+    "owner": f"""select * replace (coalesce(project, account) as project) from {{mart}}
+        where {_IS_STAFF} or {_IS_OWN} or {_IS_MANAGED}""",
+    "job": f"from {{mart}} where job_key = getvariable('job_key') and {_NEAR}",
+    "account": f"""from {{mart}} where {_IS_STAFF}
+        or ({_MAY_SEE_LIMIT} and list_contains({_OWN_ACCOUNTS}, lower(account)))""",
     # A budget's balance is shown to all who draw on it, though it sums the jobs of others.
-    (
-        "rpt_allocation_burndown",
-        f"""from derived.budgets where {_IS_STAFF} or ({_MAY_SEE_LIMIT} and (
-            list_has_any({_OWN_ACCOUNTS}, accounts) or pi = getvariable('pi')
-            or (origin <> 'slurm' and list_contains(getvariable('named'), lower(project)))
-        ))""",
-    ),
-    _view(
-        "rpt_allocation_days",
-        "allocation_key in (select allocation_key from visible.rpt_allocation_burndown)",
-    ),
-)
+    "budget": f"""from derived.budgets where {_IS_STAFF} or ({_MAY_SEE_LIMIT} and (
+        list_has_any({_OWN_ACCOUNTS}, accounts) or pi = getvariable('pi')
+        or (origin <> 'slurm' and list_contains(getvariable('named'), lower(project)))
+    ))""",
+    "budget_days": """from {mart}
+        where allocation_key in (select allocation_key from visible.rpt_allocation_burndown)""",
+}
 
 
 @dataclass(frozen=True)
@@ -143,13 +122,20 @@ class Managed:
         return cls(pi, names, charges, {one.project: one.project not in partial for one in charges})
 
 
-def create_views(connection: duckdb.DuckDBPyConnection) -> list[Charge]:
+def create_views(
+    connection: duckdb.DuckDBPyConnection, of_site: Mapping[str, Declaration]
+) -> list[Charge]:
     """The publication is attached as `marts`."""
     connection.execute(f"create schema derived; create table derived.charges as {_CHARGES}")
     connection.execute(f"create table derived.budgets as {_BUDGETS}")
     connection.execute(f"create schema visible; {_NO_RANGES}")
-    for name, query in _VIEWS:
-        connection.execute(f"create view visible.{name} as {query}")
+    declared = {**declarations.of_marts(), **of_site}
+    for audience, rows in _ROWS.items():
+        for name in (name for name, own in declared.items() if own.visible_to == audience):
+            query = rows.format(mart=f"marts.main.{identifier(name)}", table=name)
+            if columns := ", ".join(map(identifier, declared[name].visible_columns)):
+                query = f"select {columns} from ({query})"
+            connection.execute(f"create view visible.{identifier(name)} as {query}")
     return [Charge(**row) for row in fetch(connection, "from derived.charges")]
 
 

@@ -31,6 +31,8 @@ class Visit:
     published_at: datetime
     titles: Mapping[str, str]
     indexed_tables: Sequence[str]
+    # Those that the viewer may open, with their descriptions.
+    site_tables: Mapping[str, str]
 
     def open_job(self, job_key: str) -> Row | None:
         return open_job(self.marts, job_key, self.indexed_tables)

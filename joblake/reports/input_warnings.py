@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import duckdb
 
+from joblake.lake.declarations import site_problems
 from joblake.lake.layout import CONFIG_NAME
 from joblake.lake.query import fetch
 from joblake.reports import data_warnings
@@ -155,6 +156,9 @@ _WARNINGS = (
 
 def input_warnings(marts: duckdb.DuckDBPyConnection) -> Iterator[tuple[str, str]]:
     """Each finding, and what to do about it."""
+    [(catalog,)] = marts.execute("select current_database()").fetchall()
+    for path, problem in site_problems(marts, catalog):
+        yield f"{path}: {problem}", "Mend that file of the lake. Its tables are not published."
     yield from data_warnings.findings(marts)
     for query, finding, remedy in (
         *_WARNINGS,

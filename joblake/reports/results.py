@@ -24,7 +24,7 @@ def write_table(result: duckdb.DuckDBPyConnection, out: TextIO, most_rows: int |
         out.writelines(printable(line) + "\n" for row in rows for line in row[1].split("\n"))
         return True
     is_numeric = [any(_is_number(row[at]) for row in rows) for at in range(len(names))]
-    texts = [[_table_text(value) for value in row] for row in rows[:most_rows]]
+    texts = [[table_text(value) for value in row] for row in rows[:most_rows]]
     out.writelines(line + "\n" for line in table_lines(names, texts, is_numeric))
     return len(texts) == len(rows)
 
@@ -89,7 +89,7 @@ def csv_value(value: Any) -> Any:
     return json.dumps(plain) if isinstance(plain, bool | list | dict) else plain
 
 
-def _table_text(value: Any) -> str:
+def table_text(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.4g}" if abs(value) < 1 else f"{value:.3f}".rstrip("0").rstrip(".")
     if isinstance(value, bool):

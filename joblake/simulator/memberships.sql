@@ -36,6 +36,6 @@ union all by name
 select distinct
     cluster,
     partition_name,
-    unnest(regexp_extract_all(node_list, '(?:[^,\[]|\[[^\]]*\])+')) as node_name
+    node_list as node_name
 from unseen
 where node_list not in ('None assigned', '(null)')

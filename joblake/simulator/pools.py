@@ -37,9 +37,10 @@ def node_by_node(members: Iterable[Membership]) -> list[Membership]:
     for member in members:
         if member.node is None or member.cpus is not None:
             found.append(member)
-        elif not member.node.endswith("+"):
+        else:
             with suppress(ValueError):
-                listed[Place(*member[:2])].update(expand(member.node))
+                names = (name for name in expand(member.node) if not name.endswith("+"))
+                listed[Place(*member[:2])].update(names)
     for place, nodes in listed.items():
         found += [Membership(*place, node, None, None, None) for node in sorted(nodes)]
     return found

@@ -1,10 +1,10 @@
 """Puts the assets, jobs, schedules, sensor and resources of one lake together."""
 
 import os
-import tempfile
 from collections.abc import Collection, Iterator
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
 import dagster as dg
 
@@ -12,48 +12,35 @@ from joblake.build.graph import Graph
 from joblake.config.loading import Config
 from joblake.lake.layout import Lake, is_lake, work_folder
 from joblake.pulls.choice import configured_clusters
-from joblake_dagster.action_assets import reports, warnings
-from joblake_dagster.automation import (
-    backfill_job,
-    coldfront_pulls,
-    daily_schedule,
-    export,
-    exports,
-    inbox,
-    monitoring_pulls,
-    pull,
-    pull_coldfront,
-    pull_monitoring,
-    refresh,
-    slurm_pulls,
-    upkeep,
-    upkeep_schedule,
-    verify,
-    watch,
-    watch_passes,
-)
-from joblake_dagster.build_session import BuildSession
-from joblake_dagster.coldfront_assets import coldfront_allocations
-from joblake_dagster.dbt_assets import build_assets, published_asset, setting_assets
-from joblake_dagster.dbt_process import NO_TELEMETRY, DbtProcess
-from joblake_dagster.export_assets import export_assets
-from joblake_dagster.monitoring_assets import monitoring_assets
-from joblake_dagster.raw_assets import raw_tables
-from joblake_dagster.resources import LakeResource
-from joblake_dagster.slurm_assets import (
+from joblake_dagster.defs.exports.assets import export_assets
+from joblake_dagster.defs.exports.automation import export, exports
+from joblake_dagster.defs.marts.assets import build_assets, published_asset, setting_assets
+from joblake_dagster.defs.marts.automation import backfill_job, daily_schedule, inbox, refresh
+from joblake_dagster.defs.marts.site import site_assets
+from joblake_dagster.defs.notifications.assets import reports, warnings
+from joblake_dagster.defs.notifications.automation import watch, watch_passes
+from joblake_dagster.defs.raw.assets import raw_tables
+from joblake_dagster.defs.sources.automation import PULL_SCHEDULES
+from joblake_dagster.defs.sources.coldfront import coldfront_allocations
+from joblake_dagster.defs.sources.monitoring import monitoring_assets
+from joblake_dagster.defs.sources.slurm import (
     history_asset,
     pull_slurm,
     totals_equal_sreport,
     write_comments,
 )
-from joblake_dagster.upkeep_assets import (
-    alerts_sensor,
+from joblake_dagster.defs.upkeep.assets import (
     checksums,
     compaction,
     freshness_checks,
     pruning,
     retention,
 )
+from joblake_dagster.defs.upkeep.automation import alerts_sensor, upkeep, upkeep_schedule, verify
+from joblake_dagster.runtime.build_session import BuildSession
+from joblake_dagster.runtime.dbt_process import NO_TELEMETRY, DbtProcess
+from joblake_dagster.runtime.resources import LakeResource
+from joblake_dagster.runtime.site_dbt import SiteDbt
 
 
 def make_definitions(
@@ -66,9 +53,12 @@ def make_definitions(
     lake = Lake.open(root) if is_lake(root) else None
     config = lake.config if lake else Config(timezone="UTC")
     kinds = backfill_kinds or (configured_clusters(lake) if lake else ()) or ["slurm"]
-    manifest = started_dbt.manifest() if started_dbt else _manifest(root)
+    with ExitStack() as stack:
+        work = work_folder(root) if lake else Path(stack.enter_context(TemporaryDirectory()))
+        parser = started_dbt or stack.enter_context(DbtProcess(work))
+        graph = Graph(manifest := parser.manifest())
+        site_nodes = SiteDbt(lake, graph, parser).parse().nodes if lake else {}
     dbt = started_dbt or DbtProcess(work_folder(root))
-    graph = Graph(manifest)
 
     @dg.resource
     def build() -> Iterator[BuildSession]:
@@ -84,6 +74,7 @@ def make_definitions(
             raw_tables,
             setting_assets(manifest),
             *build_assets(graph),
+            site_assets(manifest, site_nodes),
             published_asset(manifest),
             write_comments,
             warnings,
@@ -98,9 +89,6 @@ def make_definitions(
         jobs=[
             refresh,
             backfill_job(kinds),
-            pull,
-            pull_monitoring,
-            pull_coldfront,
             watch,
             export,
             upkeep,
@@ -108,9 +96,7 @@ def make_definitions(
         ],
         schedules=[
             daily_schedule(config.build.daily_hour, config.timezone),
-            slurm_pulls,
-            monitoring_pulls,
-            coldfront_pulls,
+            *PULL_SCHEDULES,
             watch_passes,
             exports,
             upkeep_schedule(config.build.daily_hour, config.timezone),
@@ -125,11 +111,3 @@ def make_definitions(
         # The steps follow one another, so a process for each would add only start-up time.
         executor=dg.in_process_executor,
     )
-
-
-def _manifest(root: Path) -> dict[str, Any]:
-    with (
-        tempfile.TemporaryDirectory() as elsewhere,
-        DbtProcess(work_folder(root) if is_lake(root) else Path(elsewhere)) as dbt,
-    ):
-        return dbt.manifest()

@@ -16,10 +16,10 @@ from joblake.lake.layout import CONFIG_NAME, Lake
 from joblake.pulls import coldfront
 from joblake_collectors.allocations.coldfront import ATTRIBUTES
 from joblake_collectors.core import failures
-from joblake_dagster import run
-from joblake_dagster.automation import coldfront_pulls
-from joblake_dagster.coldfront_assets import coldfront_allocations
-from joblake_dagster.resources import LakeResource
+from joblake_dagster.defs.sources.automation import coldfront_pulls
+from joblake_dagster.defs.sources.coldfront import coldfront_allocations
+from joblake_dagster.runtime import run
+from joblake_dagster.runtime.resources import LakeResource
 from tests.allocations.coldfront_server import ColdFront, Database, Proxy
 from tests.monitoring.servers import send
 from tests.site import CHECKOUT, dump, job
@@ -343,7 +343,7 @@ def test_the_asset_pulls_when_the_schedule_finds_it_due(site, proxy):
 
     proxy.fail("projects", *[CRASH] * 3)
     assert (passes(), passes()) == ([False], [True])
-    assert tick().skip_message == "No server is due."
+    assert tick().skip_message == "No source is due."
 
 
 def test_a_run_builds_only_when_the_answer_has_changed(site, database, monkeypatch):
@@ -354,7 +354,7 @@ def test_a_run_builds_only_when_the_answer_has_changed(site, database, monkeypat
         if is_building:
             built_from.append(current_inputs(lake))
             lake.published.touch()
-        return run.RunSummary("id", 0, 0, 0, 0, is_building)
+        return run.RunSummary("id", 0, 0, 0, 0, is_building, False)
 
     monkeypatch.setattr(run, "_run", pull_and_build)
     monkeypatch.setattr(run, "_is_current", lambda lake: current_inputs(lake) in built_from[-1:])

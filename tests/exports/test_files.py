@@ -14,9 +14,9 @@ import pytest
 from joblake.errors import JoblakeError
 from joblake.exports import files
 from joblake.lake.query import fetch, open_marts
-from joblake_dagster.automation import exports
-from joblake_dagster.export_assets import EXPORT_KEYS, export_assets
-from joblake_dagster.resources import LakeResource
+from joblake_dagster.defs.exports.assets import EXPORT_KEYS, export_assets
+from joblake_dagster.defs.exports.automation import exports
+from joblake_dagster.runtime.resources import LakeResource
 from tests.site import in_process
 
 BOTH = ("export", "--format", "parquet", "--format", "csv")

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import duckdb
 import psycopg
 import pytest
 
@@ -83,9 +84,6 @@ def test_every_mart_arrives_whole_and_the_dashboard_reads_it(new_lake, database,
     hours = [answers[f"GPU-hours {kind}"] for kind in ("allocated", "wasted", "not measured")]
     assert (hours, answers["GPU utilization"]) == ([[(6,)], [(3,)], [(2,)]], [(0.25,)])
     assert answers["Why GPU time was wasted"] == [("Some of the GPUs were never used", 1, 3)]
-    read = set(re.findall(r"joblake\.(\w+)", " ".join(queries.values()))) - {"joblake_export"}
-    declared = manifest["exposures"]["exposure.joblake.grafana_dashboard"]["refs"]
-    assert {ref["name"] for ref in declared} == read
 
 
 def test_a_failure_part_way_leaves_the_last_export(new_lake, database, monkeypatch):
@@ -139,3 +137,15 @@ def test_an_error_does_not_show_the_password(new_lake, monkeypatch, address):
     with pytest.raises(JoblakeError, match=r"\$DATABASE") as raised:
         in_process("export", lake=new_lake(FEW))
     assert "s3cret" not in str(raised.value)
+
+
+def test_a_sites_table_of_any_types_follows_a_change_of_them(new_lake, database):
+    lake = new_lake(SETTINGS + 'tables = ["order"]\n')
+    odd = """1.5::decimal(9, 2) as "a""b", 7::uinteger as n, 'x'::enum('x') as e, {'k': 1} as s"""
+    for room, expected in (("12", 12), ("'12b'", "12b")):
+        with duckdb.connect(lake.published) as marts:
+            marts.execute(f'create or replace table "order" as select {odd}, {room} as room')
+        in_process("export", lake=lake)
+        assert database.execute('select * from joblake."order"').fetchall() == [
+            (1.5, 7, "x", {"k": 1}, expected)
+        ]

@@ -17,7 +17,7 @@ from joblake.lake.layout import Lake
 from joblake.lake.query import open_marts
 from joblake.reports.overview import overview
 from joblake.reports.summary import summary
-from joblake_dagster.dbt_process import DbtProcess
+from joblake_dagster.runtime.dbt_process import DbtProcess
 from tests.site import JOBLAKE, dump, job, joblake, step
 
 HOSTILE_NAME = "=cmd('x') \x1b[31m[bold]red"

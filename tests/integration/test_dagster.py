@@ -28,21 +28,22 @@ from joblake.errors import JoblakeError
 from joblake.lake.layout import Lake
 from joblake_collectors.core.tables import RAW_TABLES
 from joblake_collectors.telemetry.tables import SAMPLE_TABLES
-from joblake_dagster.action_assets import WARNINGS_KEY
-from joblake_dagster.automation import QUIET, inbox, slurm_pulls
-from joblake_dagster.dbt_process import DbtProcess
 from joblake_dagster.definitions import make_definitions
-from joblake_dagster.history import old_run_ids, prune_runs
-from joblake_dagster.home import open_instance, owner_tags
-from joblake_dagster.resources import LakeResource
-from joblake_dagster.upkeep_assets import (
-    alerts_sensor,
+from joblake_dagster.defs.marts.automation import inbox
+from joblake_dagster.defs.notifications.assets import WARNINGS_KEY
+from joblake_dagster.defs.sources.automation import slurm_pulls
+from joblake_dagster.defs.upkeep.assets import (
     checksums,
     compaction,
     freshness_checks,
     pruning,
     retention,
 )
+from joblake_dagster.defs.upkeep.automation import alerts_sensor
+from joblake_dagster.runtime.dbt_process import DbtProcess
+from joblake_dagster.runtime.history import old_run_ids, prune_runs
+from joblake_dagster.runtime.home import QUIET, open_instance, owner_tags
+from joblake_dagster.runtime.resources import LakeResource
 from tests.mail import mail_server
 from tests.site import CHECKOUT, JOBLAKE, dump, job, joblake
 from tests.upkeep import centre
@@ -106,7 +107,7 @@ def test_the_sensor_waits_for_files_to_settle_and_limits_builds(tmp_path):
 def test_the_schedule_pulls_only_a_cluster_that_is_due(tmp_path):
     lake = Lake.create(tmp_path, "UTC")
     context = dg.build_schedule_context(resources={"lake": LakeResource(root=str(tmp_path))})
-    assert slurm_pulls(context).skip_message == "No cluster is due."
+    assert slurm_pulls(context).skip_message == "No source is due."
     with (tmp_path / "joblake.toml").open("a") as config:
         config.write('[[slurm]]\ncluster = "main"\n')
     assert isinstance(slurm_pulls(context), dg.RunRequest)

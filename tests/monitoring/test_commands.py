@@ -5,10 +5,10 @@ import pytest
 
 from joblake.errors import JoblakeError
 from joblake.pulls.choice import backfill_choice
-from joblake_dagster.automation import monitoring_pulls
 from joblake_dagster.definitions import make_definitions
-from joblake_dagster.home import open_instance
-from joblake_dagster.resources import LakeResource
+from joblake_dagster.defs.sources.automation import monitoring_pulls
+from joblake_dagster.runtime.home import open_instance
+from joblake_dagster.runtime.resources import LakeResource
 from tests.monitoring import servers
 from tests.monitoring.planted import FIRST_DAY, assert_has_all, entry, lake_with, raw
 from tests.site import joblake
@@ -50,7 +50,7 @@ def test_the_schedule_pulls_only_when_a_server_is_due(tmp_path):
         resources = {"lake": LakeResource(root=str(lake.root))}
         return monitoring_pulls(dg.build_schedule_context(resources=resources))
 
-    assert tick(lake_with(tmp_path / "none")).skip_message == "No server is due."
+    assert tick(lake_with(tmp_path / "none")).skip_message == "No source is due."
     request = tick(lake_with(tmp_path / "one", entry("influxdb", UNUSED)))
     assert request.run_config["ops"]["sources__influxdb"]["config"] == {"only_if_due": True}
 

@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 import duckdb
 import plotly.graph_objects
 import pytest
-import yaml
 
 from joblake.errors import JoblakeError
 from joblake.lake import job_rows
@@ -20,11 +19,15 @@ from joblake.portal.routes import ROUTES
 from joblake.portal.row_security import Viewer
 from tests.portal.centre import FORMULA, JOBS, MARKUP, SCRIPT, SWEEP
 from tests.portal.client import Parsed, Portal, serving
-from tests.site import CHECKOUT, dump, in_process, job
+from tests.site import dump, in_process, job
 from tests.telemetry.samples import START
 
 PAGES = [
-    *(route for route in ROUTES if route not in ("job", "jobs.csv", "project", "user")),
+    *(
+        route
+        for route in ROUTES
+        if route not in ("job", "jobs.csv", "table.csv", "project", "user")
+    ),
     *(f"job?id={job_id}" for job_id in (*JOBS, SWEEP[0], SWEEP[-1])),
     *("user?name=eve", "project?name=Catalysis", "?month=2025-04", "?month=2019-01"),
 ]
@@ -251,12 +254,3 @@ def test_a_report_on_nothing_is_refused(lake, tmp_path, option, value):
 def test_a_report_on_an_account_names_its_project(lake, tmp_path):
     with pytest.raises(JoblakeError, match="Give its project: Folding"):
         in_process("report", "--project", "bio", "--out", tmp_path / "out", lake=lake)
-
-
-def test_the_exposure_names_the_marts_that_the_portal_can_read(lake):
-    [path] = (CHECKOUT / "dbt_project/models").rglob("exposures.yml")
-    [own] = (
-        one for one in yaml.safe_load(path.read_text())["exposures"] if one["name"] == "portal"
-    )
-    with Publication(lake).visit(lake, Viewer("ann"), {}) as visit:
-        assert own["depends_on"] == [f"ref('{row['name']}')" for row in visit.rows("show tables")]

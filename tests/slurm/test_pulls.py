@@ -19,7 +19,7 @@ from joblake.pulls.slurm import due_clusters, pull
 from joblake_collectors.core.failures import SourceError
 from joblake_collectors.slurm.live import Slurm
 from joblake_collectors.slurm.sacct.fields import EXPORT_COMMAND
-from joblake_dagster.home import open_instance
+from joblake_dagster.runtime.home import open_instance
 from tests.site import CHECKOUT, joblake
 from tests.slurm.cluster import Lab
 

@@ -10,7 +10,7 @@ from functools import lru_cache
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from joblake.build import state
+from joblake.build import host_lists, state
 from joblake.build.builder import building
 from joblake.build.compiled import save_compiled
 from joblake.build.graph import DIAGNOSIS, SCHEDULING, STAGES, Graph
@@ -108,7 +108,7 @@ def take_back(lake, name, **options):
 
 def compiled_manifest(root):
     """dbt's manifest, with each model's and test's SQL compiled. Tests have it as a fixture."""
-    from joblake_dagster.dbt_process import DbtProcess
+    from joblake_dagster.runtime.dbt_process import DbtProcess
 
     lake = Lake.create(root, "UTC")
     with DbtProcess(lake.work) as dbt:
@@ -154,6 +154,7 @@ def build_parts(lake, graph, from_nothing=False):
 def _run_part(connection, graph, part):
     """As dbt's materializations do, with the incremental strategy of macros/blocks.sql."""
     connection.execute("set threads = 1; set checkpoint_threshold = '1GiB'")
+    host_lists.register(connection)
     for schema in ("main_staging", "main_intermediate"):
         connection.execute(f"create schema if not exists {schema}")
     tables = connection.execute("select table_name from duckdb_tables()").fetchall()

@@ -8,7 +8,7 @@ from joblake.errors import JoblakeError
 from joblake.ingest.folders import collect
 from joblake.maintenance import alerts
 from joblake.maintenance.freshness import source_states
-from joblake_dagster import run
+from joblake_dagster.runtime import run
 from tests.mail import mail_server
 from tests.site import in_process
 from tests.upkeep import centre
@@ -98,7 +98,7 @@ def test_a_failing_run_is_told_once_and_so_is_its_recovery(lake, mailbox, monkey
             run.run_pipeline(opened)
     # The sensor sees only Dagster's runs, of which the last went well, long ago.
     assert alerts.announce(lake, [alerts.of_run("refresh", None, 1e9)], 2e9) == []
-    monkeypatch.setattr(run, "_run", lambda *_: run.RunSummary("id", 0, 0, 1, 0, True))
+    monkeypatch.setattr(run, "_run", lambda *_: run.RunSummary("id", 0, 0, 1, 0, True, False))
     run.run_pipeline(lake)
     run.run_pipeline(lake)
     assert [subject for _, subject in mailbox.subjects()] == [
@@ -119,11 +119,12 @@ def test_a_quiet_source_that_is_switched_off_is_not_said_to_be_back(lake, mailbo
 
 
 def test_the_sensor_tells_of_failed_runs_though_a_record_is_damaged(lake, mailbox, monkeypatch):
-    from joblake_dagster import history, upkeep_assets
+    from joblake_dagster.defs.upkeep import automation
+    from joblake_dagster.runtime import history
 
     (lake.commits / "abc.json").write_text("{")
     failed = alerts.of_run("refresh", "abc.json is damaged", after(0).timestamp())
     monkeypatch.setattr(history, "job_conditions", lambda _: [failed])
     with pytest.raises(JoblakeError, match="is damaged"):
-        upkeep_assets.announce_state(None, lake)
+        automation.announce_state(None, lake)
     assert mailbox.subjects() == [("ops@x.edu", "joblake: the job refresh has failed")]

@@ -13,9 +13,9 @@ import pytest
 from joblake.errors import JoblakeError
 from joblake.lake.action_log import WATCH, ActionLog
 from joblake.watch import checks, passes
-from joblake_dagster import action_assets
-from joblake_dagster.automation import watch_passes
-from joblake_dagster.resources import LakeResource
+from joblake_dagster.defs.notifications import assets as action_assets
+from joblake_dagster.defs.notifications.automation import watch_passes
+from joblake_dagster.runtime.resources import LakeResource
 from tests.site import in_process
 from tests.telemetry.samples import START, add_samples, node_snapshot, sample
 from tests.watch.rig import CANCELLING, HOUR, MINUTE, Rig

@@ -4,6 +4,9 @@ models:
     config:
       materialized: incremental
       unique_key: job_key
+      meta:
+        pseudonymous:
+          kept: [job_key]
     description: >
       One row per started attempt, with what rules can know of it from its start. Figures that
       compare it with a node need dim_nodes, and nodes that are alike.
@@ -44,6 +47,18 @@ models:
     config:
       materialized: incremental
       unique_key: job_key
+      meta:
+        visible_to: job
+        pseudonymous:
+          kept: [
+            job_key, gpu_load_by_node, gpu_load_by_gpu, gpu_memory_by_node, gpu_memory_by_gpu,
+            cpu_load_by_node, cpu_load_by_core, gpu_idle_by_node, gpu_idle_by_gpu, gpu_correlation_by_node,
+            gpu_correlation_by_gpu, cpu_idle_by_node, cpu_idle_by_core, cpu_correlation_by_node,
+            cpu_correlation_by_core, shared_storage_read_by_node, shared_storage_written_by_node,
+            local_storage_read_by_node, local_storage_written_by_node, sample_coverage_by_node,
+            sample_coverage_by_gpu, sample_coverage_by_core, memory_use_by_node, bottleneck, congestion_origin
+          ]
+          hashed_unless_catalogued: [applications]
     description: >
       One row per started attempt, with the measurements that rules judge it by. A figure from
       samples is null if they cover under 80% of the time or are shared. A map is by node, or by
@@ -119,6 +134,14 @@ models:
       unique_key: job_key
       meta:
         needs: [rollups.windows]
+        pseudonymous:
+          kept: [
+            job_key, gpu_short_load_by_node, gpu_short_load_by_gpu, gpu_short_peak_by_node,
+            gpu_short_peak_by_gpu, gpu_short_attribution, gpu_long_load_by_node, gpu_long_load_by_gpu,
+            gpu_long_peak_by_node, gpu_long_peak_by_gpu, gpu_long_attribution, cpu_short_load_by_node,
+            cpu_short_load_by_core, cpu_short_attribution, cpu_long_load_by_node, cpu_long_load_by_core,
+            cpu_long_attribution
+          ]
     description: >
       One row per sampled attempt that outlasted the short window, with its load in its last hour
       and last three hours, or the windows set under [watch]. A load is null unless all its cards,

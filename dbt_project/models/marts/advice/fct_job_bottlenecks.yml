@@ -3,6 +3,10 @@ models:
     config:
       materialized: incremental
       unique_key: job_key
+      meta:
+        visible_to: job
+        pseudonymous:
+          kept: [job_key, bottleneck]
     description: >
       One row per attempt that ran for a minute or more, with what most likely limited it and the
       figure of each layer. A null figure was not measured, or not for this attempt alone.

@@ -3,6 +3,10 @@ models:
     config:
       materialized: incremental
       unique_key: job_key
+      meta:
+        visible_to: job
+        pseudonymous:
+          kept: [job_key, tag]
     description: >
       One row per started attempt and tag that it has.
     data_tests:
@@ -17,6 +21,10 @@ models:
     config:
       materialized: incremental
       unique_key: job_key
+      meta:
+        visible_to: job
+        pseudonymous:
+          kept: [job_key, indicator, by_node, by_gpu, by_core]
     description: >
       One row per started attempt and indicator that could be worked out for it. A map is by node,
       or by node and device, and is null where the attempt held only one.
@@ -37,6 +45,10 @@ models:
     config:
       materialized: incremental
       unique_key: job_key
+      meta:
+        visible_to: job
+        pseudonymous:
+          kept: [job_key, inference, severity]
     description: >
       One row per attempt and inference that matches it.
     data_tests:
@@ -55,6 +67,12 @@ models:
       - { name: wasted_cpu_seconds, data_type: double, description: "The same for CPUs." }
 
   - name: dim_inferences
+    config:
+      meta:
+        visible_to: everyone
+        visible_columns: [inference, title]
+        pseudonymous:
+          kept: [inference, title, severity, action]
     description: >
       One row per enabled inference, with its answers over all started attempts.
     data_tests:
@@ -72,6 +90,13 @@ models:
       - { name: unjudged_count, data_type: bigint, description: "Those with not enough evidence." }
 
   - name: rpt_wasted_hours
+    config:
+      meta:
+        visible_to: owner
+        pseudonymous:
+          kept: [cluster, inference]
+          hashed: [user_name]
+          hashed_if_personal: [account, project]
     description: >
       One row per month, cluster, user, account, project and inference. Each wasted hour is in
       exactly one row, so any sum is right.

@@ -1,5 +1,11 @@
 models:
   - name: dim_allocations
+    config:
+      meta:
+        pseudonymous:
+          kept: [origin, field_of_science, cluster, status]
+          hashed: [allocation_key, pi, members, user_name]
+          hashed_if_personal: [project, account, partition_name]
     description: >
       One row per allocation and period, from a sheet, ColdFront or Slurm's GrpTRESMins. A renewal
       is a row of its own, and a supplement is added to its award.

@@ -1,5 +1,14 @@
 models:
   - name: dim_associations
+    config:
+      meta:
+        visible_to: account
+        pseudonymous:
+          kept: [
+            cluster, share, group_tres, group_tres_minutes, max_tres, max_tres_minutes, max_jobs, max_wall
+          ]
+          hashed: [user_name]
+          hashed_if_personal: [account, partition_name, parent_account, qos, default_qos]
     description: >
       One row per Slurm association and period in which its limits stayed the same. Limits are as
       sacctmgr prints them, and null where there is none.

@@ -3,6 +3,11 @@ models:
     config:
       meta:
         needs: [raw.allocations, raw.slurm_associations]
+        visible_to: budget
+        pseudonymous:
+          kept: [resource, origin, cluster, outlook]
+          hashed: [allocation_key, pi, user_name]
+          hashed_if_personal: [project, account]
     description: >
       One row per allocation and resource that it limits. Hours are of that resource. A job can
       count for a sheet, for ColdFront and for several of Slurm's limits, so add up within one
@@ -100,6 +105,10 @@ models:
     config:
       meta:
         needs: [raw.allocations, raw.slurm_associations]
+        visible_to: budget_days
+        pseudonymous:
+          kept: [resource]
+          hashed: [allocation_key]
     description: >
       One row per allocation, resource and day on which it was charged. This is the burn-down curve.
     data_tests:

@@ -3,6 +3,12 @@ models:
     config:
       materialized: incremental
       unique_key: job_key
+      meta:
+        pseudonymous:
+          kept: [job_key, cluster, field_of_science, workflow_category, confidence, install_type, card_group]
+          hashed: [user_name]
+          hashed_if_personal: [account, project]
+          hashed_unless_catalogued: [application]
     description: >
       One row per attempt that held GPUs or shards, with all that the analyses group it by. A lower
       bound has no figures here, so any mean over this table leaves it out.
@@ -86,6 +92,11 @@ models:
         description: As in fct_job_gpu_utilization.
 
   - name: rpt_gpu_headlines
+    config:
+      meta:
+        visible_to: staff
+        pseudonymous:
+          kept: [cluster]
     description: >
       One row per cluster with GPU jobs, and one for all of them together.
     data_tests:
@@ -186,6 +197,11 @@ models:
         description: Pearson's r of those users' numbers of GPU attempts and their mean utilization. Null likewise.
 
   - name: rpt_gpu_monthly
+    config:
+      meta:
+        visible_to: staff
+        pseudonymous:
+          kept: [cluster]
     description: >
       One row per cluster and month in which GPU attempts started: how many asked for GPUs and used
       them, and how their utilization is distributed.
@@ -238,6 +254,11 @@ models:
         description: How many of them lie in each of 20 equal bins from 0 to 1.
 
   - name: rpt_gpu_card_hours
+    config:
+      meta:
+        visible_to: staff
+        pseudonymous:
+          kept: [cluster, card_group]
     description: >
       One row per cluster, month and number of cards asked for.
     data_tests:
@@ -258,6 +279,12 @@ models:
         description: The same in whole cards, with slices and shards as fractions.
 
   - name: rpt_gpu_splits
+    config:
+      meta:
+        visible_to: staff
+        pseudonymous:
+          kept: [split]
+          hashed_if_personal: [part]
     description: >
       One row per way of splitting all GPU attempts, and part. The parts of each split add up to the
       whole, so choose one split before summing.
@@ -308,6 +335,11 @@ models:
         description: The part's share of all allocated GPU-hours.
 
   - name: rpt_application_classes
+    config:
+      meta:
+        visible_to: staff
+        pseudonymous:
+          kept: [classification, class]
     description: >
       One row per way of classing the applications in attempts that used a GPU, and class. Shells,
       launchers and system tools are left out.

@@ -1,5 +1,13 @@
 models:
   - name: dim_gpu_models
+    config:
+      meta:
+        visible_to: everyone
+        pseudonymous:
+          kept: [
+            gpu_model, peak_source, unconfirmed_figures, measured_figures, configured_figures,
+            outlying_figures, name_keys
+          ]
     description: >
       One row per GPU model, with its dense peak rates. For each figure a setting beats mixbench,
       which beats the shipped table. A figure is null if the card lacks it or it is not known.

@@ -5,6 +5,9 @@ models:
       unique_key: job_key
       meta:
         needs: [raw.node_cards]
+        visible_to: job
+        pseudonymous:
+          kept: [job_key, node_name, gpu_uuid, serial_number, gpu_model, matched_by, unmeasured_reason]
     description: >
       One row per attempt and card that the node collector saw it hold, running attempts included.
     data_tests:

@@ -5,6 +5,8 @@ models:
       unique_key: job_key
       meta:
         needs: [raw.gpu_processes, raw.node_processes]
+        pseudonymous:
+          kept: [job_key, card_id, node_name]
     description: >
       One row per GPU process, under the attempt that was running when it started.
     data_tests:

@@ -5,6 +5,12 @@ models:
       unique_key: job_key
       meta:
         needs: [rollups.rooflines, rollups.warnings]
+        visible_to: job
+        pseudonymous:
+          kept: [
+            job_key, node_name, device_name, tensor_precision, tensor_precision_source, busiest_pipe,
+            bound_by, gpu_model, hint, attribution
+          ]
     description: >
       One row per attempt and card with profiling counters.
     data_tests:

@@ -3,6 +3,10 @@ models:
     config:
       materialized: incremental
       unique_key: job_key
+      meta:
+        visible_to: job
+        pseudonymous:
+          kept: [job_key, utilization_source, attribution, unmeasured_reason]
     description: >
       One row per attempt that held GPUs or shards, measured or not.
     data_tests:

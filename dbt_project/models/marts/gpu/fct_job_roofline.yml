@@ -5,6 +5,12 @@ models:
       unique_key: job_key
       meta:
         needs: [rollups.rooflines, rollups.warnings]
+        visible_to: job
+        pseudonymous:
+          kept: [
+            job_key, tensor_precision, tensor_precision_source, busiest_pipe, bound_by, gpu_model, hint,
+            attribution
+          ]
     description: >
       One row per attempt with profiling counters.
     data_tests:

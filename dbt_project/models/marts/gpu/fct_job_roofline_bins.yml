@@ -5,6 +5,9 @@ models:
       unique_key: job_key
       meta:
         needs: [rollups.heat]
+        visible_to: job
+        pseudonymous:
+          kept: [job_key, roofline, pipe, gpu_model]
     description: >
       One row per attempt and cell of its roofline heatmaps.
     data_tests:

@@ -1,5 +1,9 @@
 models:
   - name: rpt_gpu_evidence
+    config:
+      meta:
+        pseudonymous:
+          kept: [cluster, utilization_source, unmeasured_reason]
     description: >
       One row per cluster, month of starting and kind of evidence: how well GPU attempts are
       measured, and how many had their records cut.

@@ -3,6 +3,10 @@ models:
     config:
       materialized: incremental
       unique_key: job_key
+      meta:
+        visible_to: job
+        pseudonymous:
+          kept: [job_key, utilization_source, other_source]
     description: >
       One row per attempt and source whose GPU utilization is over 0.1 away from the chosen one.
     data_tests:

@@ -3,6 +3,9 @@ models:
     config:
       meta:
         needs: [rollups.heat]
+        visible_to: staff
+        pseudonymous:
+          kept: [cluster, roofline, pipe, gpu_model]
     description: >
       One row per cluster, month and cell of the whole system's roofline heatmaps, with samples that
       went to no job.

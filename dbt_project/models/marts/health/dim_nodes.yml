@@ -1,5 +1,9 @@
 models:
   - name: dim_nodes
+    config:
+      meta:
+        pseudonymous:
+          kept: [cluster, node_name, host_name, gpu_types, features]
     description: >
       One row per node and period in which its hardware, features and partitions stayed the same.
     data_tests:

@@ -1,5 +1,10 @@
 models:
   - name: fct_node_outages
+    config:
+      meta:
+        pseudonymous:
+          kept: [cluster, node_name, state]
+          hashed: [user_name]
     description: >
       One row per period in which Slurm held a node out of service. It counts a draining node only
       from when its last job has ended.

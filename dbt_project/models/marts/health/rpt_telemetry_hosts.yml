@@ -3,6 +3,8 @@ models:
     config:
       meta:
         needs: [rollups.hosts]
+        pseudonymous:
+          kept: [cluster, host, sample_kind, node_name]
     description: >
       One row per host in the samples and kind of sample, with how many of them went to a job.
     data_tests:

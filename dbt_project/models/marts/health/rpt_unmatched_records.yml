@@ -1,5 +1,9 @@
 models:
   - name: rpt_unmatched_records
+    config:
+      meta:
+        pseudonymous:
+          kept: [record_kind, cluster, job_id]
     description: >
       One row per stored record that belongs to no attempt in the lake, and so counts nowhere. It
       leaves this table when a dump brings its job.

@@ -1,5 +1,11 @@
 models:
   - name: fct_array_ranges
+    config:
+      meta:
+        pseudonymous:
+          kept: [cluster, state]
+          hashed: [user_name]
+          hashed_if_personal: [account, partition_name]
     description: >
       One row per range of array tasks that Slurm lists together because they have not started.
       Tasks that a later dump shows started or cancelled leave a waiting range.

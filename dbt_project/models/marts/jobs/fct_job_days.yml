@@ -3,6 +3,9 @@ models:
     config:
       materialized: incremental
       unique_key: job_key
+      meta:
+        pseudonymous:
+          kept: [job_key]
     description: >
       One row per started attempt and day in the lake's time zone. The days sum to the attempt. For
       a job that was suspended, the split between days is an estimate.

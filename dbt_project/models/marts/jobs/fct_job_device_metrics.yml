@@ -5,6 +5,8 @@ models:
       unique_key: job_key
       meta:
         needs: [rollups.statistics]
+        pseudonymous:
+          kept: [job_key, node_name, device_name, metric, attribution, gpu_uuid, gpu_model]
     description: >
       One row per attempt, device and metric.
     data_tests:

@@ -5,6 +5,9 @@ models:
       unique_key: job_key
       meta:
         needs: [int_metered_days, rollups.statistics]
+        visible_to: job
+        pseudonymous:
+          kept: [job_key, energy_source]
     description: >
       One row per attempt whose energy is known, from its cards' power or from Slurm.
     data_tests:

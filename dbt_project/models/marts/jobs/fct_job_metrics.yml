@@ -5,6 +5,9 @@ models:
       unique_key: job_key
       meta:
         needs: [rollups.statistics]
+        visible_to: job
+        pseudonymous:
+          kept: [job_key, metric, attribution]
     description: >
       One row per attempt and metric, over the samples of all its devices together. Running attempts
       are included.

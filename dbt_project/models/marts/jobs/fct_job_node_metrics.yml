@@ -5,6 +5,8 @@ models:
       unique_key: job_key
       meta:
         needs: [rollups.statistics]
+        pseudonymous:
+          kept: [job_key, node_name, metric, attribution]
     description: >
       One row per attempt, node and metric, over the samples of its devices there.
     data_tests:

@@ -5,6 +5,8 @@ models:
       unique_key: job_key
       meta:
         needs: [raw.slurm_placements]
+        pseudonymous:
+          kept: [job_key, node_name, gres]
     description: >
       One row per attempt and node, for the attempts that were running during a snapshot of
       scontrol's jobs.

@@ -6,6 +6,9 @@ models:
       meta:
         stage: accounting
         needs: [raw.slurm_steps]
+        visible_to: job
+        pseudonymous:
+          kept: [job_key, step_id, state, node_list]
     description: >
       One row per step of an attempt.
     data_tests:

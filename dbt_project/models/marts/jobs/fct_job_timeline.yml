@@ -5,6 +5,9 @@ models:
       unique_key: job_key
       meta:
         needs: [rollups.timelines]
+        visible_to: job
+        pseudonymous:
+          kept: [job_key, metric]
     description: >
       One row per attempt, metric and stretch of time with samples. An attempt has at most 100, each
       of five minutes or a multiple. The metrics are those of load, memory, power and transfers.
@@ -48,6 +51,9 @@ models:
       unique_key: job_key
       meta:
         needs: [rollups.device_timelines]
+        visible_to: job
+        pseudonymous:
+          kept: [job_key, node_name, device_name, resource]
     description: >
       One row per attempt and sampled card, and per attempt and node for its CPUs, with the load
       over the stretches of fct_job_timeline.

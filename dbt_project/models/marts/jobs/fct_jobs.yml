@@ -5,6 +5,15 @@ models:
       unique_key: job_key
       meta:
         stage: accounting
+        visible_to: job
+        pseudonymous:
+          kept: [
+            job_key, cluster, job_id, first_job_key, state, state_reason, data_warnings, node_list, gpu_type,
+            cpu_source, memory_source
+          ]
+          hashed: [user_name, group_name]
+          hashed_if_personal: [account, partition_name, qos, reservation]
+          left_out: [user_id]
     description: >
       One row per attempt: a cluster, a job id and a submit time. A requeued job has several. An
       attempt that never started holds nothing, so its counts are zero.

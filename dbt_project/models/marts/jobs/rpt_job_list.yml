@@ -3,6 +3,12 @@ models:
     config:
       materialized: incremental
       unique_key: job_key
+      meta:
+        visible_to: owner
+        pseudonymous:
+          kept: [job_key, cluster, job_id, state, inference, severity, inferences]
+          hashed: [user_name, pi]
+          hashed_if_personal: [account, project, partition_name]
     description: >
       One row per attempt, with what a list of jobs shows and is filtered by, so that it needs no join.
     data_tests:

@@ -1,5 +1,9 @@
 models:
   - name: dim_switch_links
+    config:
+      meta:
+        pseudonymous:
+          kept: [cluster, node_name, device_name, switch_name, switch_kind, upper_switches, link_source]
     description: >
       One row per node or NIC, leaf switch and period. A node may be on several leaves. While a node
       has rows of its own cluster, those without a cluster do not apply to it.

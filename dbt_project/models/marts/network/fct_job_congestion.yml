@@ -5,6 +5,9 @@ models:
       unique_key: job_key
       meta:
         needs: [rollups.congestion]
+        visible_to: job
+        pseudonymous:
+          kept: [job_key, switch_name, switch_kind, finding, origin]
     description: >
       One row per attempt, switch, UTC hour and finding, over the minutes in which its nodes on that
       switch paused. This is the evidence for congestion_origin.

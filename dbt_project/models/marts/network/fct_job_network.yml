@@ -5,6 +5,9 @@ models:
       unique_key: job_key
       meta:
         needs: [rollups.traffic]
+        visible_to: job
+        pseudonymous:
+          kept: [job_key, nic_kind, throughput_source, congestion_origin, congestion_finding]
     description: >
       One row per attempt with NIC counters, over the NICs of its fastest kind of network.
     data_tests:

@@ -5,6 +5,9 @@ models:
       unique_key: job_key
       meta:
         needs: [rollups.traffic]
+        visible_to: job
+        pseudonymous:
+          kept: [job_key, node_name, device_name, nic_kind, throughput_source]
     description: >
       One row per attempt and NIC of its nodes with counters. Amounts are of the intervals between
       samples that lie wholly in its run.

@@ -5,6 +5,9 @@ models:
       unique_key: job_key
       meta:
         needs: [rollups.traffic]
+        visible_to: job
+        pseudonymous:
+          kept: [job_key]
     description: >
       One row per attempt and class of packet size that Cassini counts. These are frames on the
       wire, not MPI messages.

@@ -5,6 +5,8 @@ models:
       unique_key: job_key
       meta:
         needs: [int_switch_links]
+        pseudonymous:
+          kept: [job_key, switch_name, switch_kind]
     description: >
       One row per attempt and switch: the leaves of its nodes when it started, and the switches
       above them up to the lowest that they have in common.

@@ -3,6 +3,9 @@ models:
     config:
       meta:
         needs: [rollups.switch_hours]
+        visible_to: staff
+        pseudonymous:
+          kept: [cluster, switch_name, switch_kind]
     description: >
       One row per switch and UTC hour in which nodes of several jobs, or idle ones, paused together
       on it. It is inferred from NICs, not seen in the switch's counters.

@@ -3,6 +3,13 @@ models:
     config:
       meta:
         stage: scheduling
+        visible_to: staff
+        pseudonymous:
+          kept: [
+            policy, backfill, utilization_unit, baseline_policy, baseline_backfill, predictor, mix_proportion,
+            ml_policy, dropped_by_reason
+          ]
+          hashed_if_personal: [scenario, configured_name, trace]
     description: >
       One row per scenario, policy, backfill and seed, with what the jobs would have waited. A
       scenario that could not be run has one row, which gives the problem.
@@ -66,6 +73,9 @@ models:
     config:
       meta:
         stage: scheduling
+        pseudonymous:
+          kept: [policy, backfill, dimension, utilization_unit]
+          hashed_if_personal: [scenario, job_group]
     description: >
       One row per row of rpt_policy_comparison and group of its jobs, so that starvation shows.
       Each dimension divides the same jobs anew.
@@ -110,6 +120,9 @@ models:
     config:
       meta:
         stage: scheduling
+        pseudonymous:
+          kept: [policy, backfill, job_key, job_id, kind, drop_reason]
+          hashed_if_personal: [scenario, pool]
     description: >
       One row per row of rpt_policy_comparison and job, dropped ones included. A scenario with
       keep_jobs = false has none.
@@ -139,6 +152,12 @@ models:
       - { name: drop_reason, data_type: varchar, description: "One of never_started, not_ended, no_submit_time, no_run_time, no_size and larger_than_pool. Null if it was replayed." }
 
   - name: fct_trace_jobs
+    config:
+      meta:
+        pseudonymous:
+          kept: [job_id, kind, outcome, unit, layout, timezone]
+          hashed: [user_name]
+          hashed_if_personal: [trace]
     description: >
       One row per job of an ingested trace. They are no part of fct_jobs or of any total.
     data_tests:
@@ -167,6 +186,11 @@ models:
       - { name: is_synthetic, data_type: boolean, description: "A note in its header says so, as in those that joblake mixes." }
 
   - name: rpt_workload_profiles
+    config:
+      meta:
+        pseudonymous:
+          kept: [source, kind, workflow_category, unit]
+          hashed_if_personal: [workload]
     description: >
       One row per cluster or trace, kind of job, workflow category and unit, for the jobs that ran
       and ended. The category `all` repeats the others' jobs, and is a trace's only one.

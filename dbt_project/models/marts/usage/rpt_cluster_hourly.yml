@@ -1,5 +1,9 @@
 models:
   - name: rpt_cluster_hourly
+    config:
+      meta:
+        pseudonymous:
+          kept: [cluster]
     description: >
       One row per cluster and UTC hour, from its first GPU job or sample to its last. GPU-hours in
       an hour are the mean number of GPUs.

@@ -3,6 +3,9 @@ models:
     config:
       meta:
         needs: [raw.slurm_usage]
+        pseudonymous:
+          kept: [cluster, resource, likely_cause]
+          hashed_if_personal: [account]
     description: >
       One row per cluster, period, account and resource with use, setting the lake's total beside
       sreport's. The periods are days, or those of the reports that were ingested.

@@ -1,5 +1,12 @@
 models:
   - name: rpt_usage_daily
+    config:
+      meta:
+        visible_to: owner
+        pseudonymous:
+          kept: [cluster]
+          hashed: [user_name]
+          hashed_if_personal: [partition_name, account, project]
     description: >
       One row per day, cluster, partition, account, project and user. An attempt's use is spread
       evenly over its days. Used and wasted hours are null where nothing was measured.
@@ -135,6 +142,13 @@ models:
         description: Used over measured GPU hours.
 
   - name: rpt_usage_monthly
+    config:
+      meta:
+        visible_to: owner
+        pseudonymous:
+          kept: [cluster]
+          hashed: [user_name]
+          hashed_if_personal: [partition_name, account, project]
     description: >
       One row per month, cluster, partition, account, project and user, with the columns of
       rpt_usage_daily.

@@ -1,5 +1,10 @@
 models:
   - name: dim_applications
+    config:
+      meta:
+        pseudonymous:
+          kept: [workflow_category, install_type, evidence, confidence]
+          hashed_unless_catalogued: [application]
     description: >
       One row per application that an attempt ran, and way in which it was classified. One that is
       installed twice, or recognised by two kinds of evidence, has two.

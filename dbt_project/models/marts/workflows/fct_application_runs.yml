@@ -5,6 +5,14 @@ models:
       unique_key: run_key
       meta:
         needs: [raw.xalt_runs]
+        visible_to: job
+        pseudonymous:
+          kept: [
+            run_key, job_key, syshost, xalt_job_id, run_uuid, workflow_category, evidence, confidence,
+            install_type, utilization_source, unmeasured_reason
+          ]
+          hashed: [user_name]
+          hashed_unless_catalogued: [application]
     description: >
       One row per run of a program that XALT recorded, with its start and end records merged.
     data_tests:

@@ -3,6 +3,14 @@ models:
     config:
       materialized: incremental
       unique_key: job_key
+      meta:
+        visible_to: job
+        pseudonymous:
+          kept: [
+            job_key, workflow_category, evidence, confidence, python_source, install_type, install_source,
+            source
+          ]
+          hashed_unless_catalogued: [application]
     description: >
       One row per attempt and application in it. Shells, launchers and system tools are left out.
     data_tests:

@@ -3,6 +3,14 @@ models:
     config:
       materialized: incremental
       unique_key: job_key
+      meta:
+        visible_to: job
+        pseudonymous:
+          kept: [
+            job_key, workflow_category, evidence, confidence, python_source, python_confidence, install_type,
+            install_source, install_confidence
+          ]
+          hashed_unless_catalogued: [application]
     description: >
       One row per attempt, with the kind of work that it did and the evidence for that.
     data_tests:

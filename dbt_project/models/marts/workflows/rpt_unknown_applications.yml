@@ -1,5 +1,11 @@
 models:
   - name: rpt_unknown_applications
+    config:
+      meta:
+        pseudonymous:
+          kept: [example_job_id]
+          hashed_if_personal: [example_account]
+          hashed_unless_catalogued: [application]
     description: >
       One row per main application of the started attempts that nothing but a project's description
       classifies, largest first. It is the list to review for overrides.csv.

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from dagster import DagsterInstance
 
 JOB_NAME, BACKFILL_JOB_NAME = "refresh", "backfill"
+# The UI has every event; the terminal needs none of them.
+QUIET = {"console": {"config": {"log_level": "CRITICAL"}}}
 
 _HOST_TAG, _PROCESS_TAG = "joblake/host", "joblake/process"
 
@@ -41,7 +43,6 @@ load_from:
 
 def open_instance(lake: Lake) -> "DagsterInstance":
     from dagster import DagsterInstance
-    from dagster._core.instance.ref import InstanceRef
 
     lake.make_folders()
     for name, text in (("dagster.yaml", _INSTANCE), ("workspace.yaml", _WORKSPACE)):
@@ -49,8 +50,8 @@ def open_instance(lake: Lake) -> "DagsterInstance":
             durable.write_text(lake.dagster_home / name, text)
     # The first opening creates Dagster's databases, which two processes must not do at once.
     with Lock(lake.work / "dagster.lock", patience_seconds=120).held():
-        reference = InstanceRef.from_dir(str(lake.dagster_home), overrides=_storage(lake))
-        instance = DagsterInstance.from_ref(reference)
+        # Given a folder, this is a persistent instance with the settings in its dagster.yaml.
+        instance = DagsterInstance.local_temp(str(lake.dagster_home), _storage(lake))
         _fail_abandoned_runs(instance)
         return instance
 
@@ -61,7 +62,7 @@ def _storage(lake: Lake) -> dict[str, Any]:
     if {"storage", "event_log_storage"} & set(settings):
         return {}
     folder = lake.dagster_home / "history" / "runs"
-    own = {"module": "joblake_dagster.event_log", "class": "KeptOpenEventLog"}
+    own = {"module": "joblake_dagster.runtime.event_log", "class": "KeptOpenEventLog"}
     return {"event_log_storage": own | {"config": {"base_dir": str(folder)}}}
 
 

@@ -25,17 +25,20 @@ def _end_with(parent_id: int) -> None:
 def main() -> None:
     threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-    from dbt.adapters.duckdb import DuckDBConnectionManager
+    from dbt.adapters.duckdb.connections import DuckDBConnectionManager
     from dbt.cli.main import dbtRunner
     from dbt.contracts.graph.manifest import Manifest
 
-    manifest = None
+    manifests: dict[str, Manifest] = {}
     for line in sys.stdin:
-        arguments = json.loads(line)
-        outcome = dbtRunner(None if arguments[0] == "parse" else manifest).invoke(arguments)
-        manifest = outcome.result if isinstance(outcome.result, Manifest) else manifest
+        project, arguments = json.loads(line)
+        if arguments[0] == "parse":
+            manifests.pop(project, None)
+        outcome = dbtRunner(manifests.get(project)).invoke(arguments)
+        if isinstance(outcome.result, Manifest):
+            manifests[project] = outcome.result
         # joblake opens the files between two commands.
-        DuckDBConnectionManager.close_all_connections()
+        DuckDBConnectionManager.close_all_connections()  # type: ignore[no-untyped-call]
         error = outcome.exception and str(outcome.exception)
         print(json.dumps({"succeeded": outcome.success, "error": error}), flush=True)
 

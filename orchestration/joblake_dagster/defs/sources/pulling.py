@@ -31,6 +31,11 @@ def pull_key(kind: str) -> dg.AssetKey:
     return dg.AssetKey(["sources", kind])
 
 
+def if_due(*kinds: str) -> dict[str, PullConfig]:
+    """An unattended run's configuration of those pulls."""
+    return {pull_key(kind).to_python_identifier(): PullConfig(only_if_due=True) for kind in kinds}
+
+
 def history_key(kind: str) -> dg.AssetKey:
     return dg.AssetKey(["sources", f"{kind}_history"])
 

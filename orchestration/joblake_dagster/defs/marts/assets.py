@@ -13,8 +13,9 @@ from joblake.build.rollup_sources import ROLLUP_PARENTS
 from joblake.build.simulation_sources import SIMULATION_PARENTS
 from joblake.build.sources import settings_tables
 from joblake_collectors.telemetry.tables import SAMPLE_TABLES
-from joblake_dagster.build_session import ROLLUPS, SIMULATIONS, BuildSession, Results
-from joblake_dagster.resources import LakeResource
+from joblake_dagster.defs.marts.site import SITE_KEY
+from joblake_dagster.runtime.build_session import ROLLUPS, SIMULATIONS, SITE, BuildSession, Results
+from joblake_dagster.runtime.resources import LakeResource
 
 PUBLISHED_KEY = dg.AssetKey("joblake_duckdb")
 HAS_CHANGED = "has_changed"
@@ -74,7 +75,7 @@ def build_assets(graph: Graph) -> list[dg.AssetsDefinition]:
 
 def keys_without_build(job: dg.JobDefinition) -> list[dg.AssetKey]:
     layer = job.asset_layer
-    groups = {"staging", "intermediate", "marts", ROLLUPS, SIMULATIONS}
+    groups = {"staging", "intermediate", "marts", ROLLUPS, SIMULATIONS, SITE}
     return [key for key in layer.executable_asset_keys if layer.get(key).group_name not in groups]
 
 
@@ -114,9 +115,9 @@ def _stage_assets(graph: Graph, stage: str) -> dg.AssetsDefinition:
         lake: LakeResource,
         build: dg.ResourceParam[BuildSession],
     ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
-        results = Results()
+        results = build.results[stage]
         try:
-            built = build.advance(lake.open(), stage, results, config.rebuild)
+            built = build.advance(lake.open(), stage, config.rebuild)
             yield from _materializations(context, built, stage, results)
         finally:
             for key in context.selected_asset_check_keys:
@@ -163,7 +164,7 @@ def _step_assets(manifest: Mapping[str, Any], step: str, parents: list[Any]) -> 
     def make_sources(
         lake: LakeResource, build: dg.ResourceParam[BuildSession]
     ) -> Iterator[dg.MaterializeResult[None]]:
-        built = build.advance(lake.open(), step, Results())
+        built = build.advance(lake.open(), step)
         for key in (spec.key for spec in specs):
             version = dg.DataVersion(built.stamp(".".join(key.path)))
             yield dg.MaterializeResult(asset_key=key, data_version=version)
@@ -174,7 +175,7 @@ def _step_assets(manifest: Mapping[str, Any], step: str, parents: list[Any]) -> 
 def published_asset(manifest: Mapping[str, Any]) -> dg.AssetsDefinition:
     @dg.asset(
         key=PUBLISHED_KEY,
-        deps=[dg.AssetKey(mart["name"]) for mart in marts(manifest)],
+        deps=[SITE_KEY, *(dg.AssetKey(mart["name"]) for mart in marts(manifest))],
         group_name="published",
         kinds={"duckdb"},
     )

@@ -10,14 +10,16 @@ import signal
 import socket
 import subprocess
 import sys
+import sysconfig
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from joblake.errors import JoblakeError
 from joblake.lake.layout import Lake
 from joblake.lake.locks import Lock
-from joblake_dagster.dbt_process import NO_TELEMETRY, DbtProcess
-from joblake_dagster.home import open_instance
+from joblake_dagster.runtime.dbt_process import NO_TELEMETRY, DbtProcess
+from joblake_dagster.runtime.home import open_instance
 
 _STOP_SECONDS = 20
 _PR_SET_PDEATHSIG = 1
@@ -36,8 +38,8 @@ def serve(lake: Lake, host: str, port: int, on_ready: Callable[[], None]) -> Non
         stack.enter_context(contextlib.suppress(KeyboardInterrupt))
         servers: list[subprocess.Popen[bytes]] = []
         stack.callback(_stop, servers)
-        servers.append(_start(lake, "dagster_webserver", "--host", host, "--port", str(port)))
-        servers.append(_start(lake, "dagster._daemon", "run"))
+        servers.append(_start(lake, "dagster-webserver", "--host", host, "--port", str(port)))
+        servers.append(_start(lake, "dagster-daemon", "run"))
         is_ready = False
         while all(server.poll() is None for server in servers):
             if not is_ready and _answers(host, port):
@@ -47,11 +49,17 @@ def serve(lake: Lake, host: str, port: int, on_ready: Callable[[], None]) -> Non
         raise JoblakeError("a Dagster server stopped by itself. Its messages above say why.")
 
 
-def _start(lake: Lake, module: str, *arguments: str) -> subprocess.Popen[bytes]:
+def _start(lake: Lake, program: str, *arguments: str) -> subprocess.Popen[bytes]:
     places = {"JOBLAKE_HOME": str(lake.root), "DAGSTER_HOME": str(lake.dagster_home)}
     levels = ["--log-level", "warning", "--code-server-log-level", "error"]
     return subprocess.Popen(
-        [sys.executable, "-m", module, *arguments, "--workspace", "workspace.yaml", *levels],
+        [
+            Path(sysconfig.get_path("scripts"), program),
+            *arguments,
+            "--workspace",
+            "workspace.yaml",
+            *levels,
+        ],
         cwd=lake.dagster_home,
         env=os.environ | NO_TELEMETRY | places,
         stdout=sys.stderr,

@@ -18,9 +18,9 @@ from joblake.ingest.messages import problem_lines, result_line
 from joblake.lake.commits import FileRecord, read_commits
 from joblake.lake.rejections import Rejection, read_rejections
 from joblake.pulls.choice import KINDS
-from joblake_dagster.coldfront_assets import COLDFRONT_KEY
-from joblake_dagster.pulling import history_key, pull_key
-from joblake_dagster.resources import LakeResource
+from joblake_dagster.defs.sources.coldfront import COLDFRONT_KEY
+from joblake_dagster.defs.sources.pulling import history_key, pull_key
+from joblake_dagster.runtime.resources import LakeResource
 from joblake_expectations.suites import SUITES
 
 FILES_KEY = dg.AssetKey(["raw", "files"])

@@ -1,4 +1,4 @@
-"""Routine upkeep, and the watch over sources and runs.
+"""Routine upkeep, and the checks that no source has gone quiet.
 
 The UI has no sign-on, so nothing here takes a configuration, and nothing can retract or erase.
 """
@@ -11,13 +11,14 @@ import dagster as dg
 
 from joblake.lake.commits import short_hash
 from joblake.lake.layout import Lake
-from joblake.maintenance import alerts, freshness, verification
+from joblake.maintenance import freshness, verification
 from joblake.maintenance.compaction import compact
 from joblake.maintenance.retention import expire
-from joblake_dagster import history, pulling
-from joblake_dagster.dbt_assets import PUBLISHED_KEY
-from joblake_dagster.raw_assets import FILES_KEY
-from joblake_dagster.resources import LakeResource
+from joblake_dagster.defs.marts.assets import PUBLISHED_KEY
+from joblake_dagster.defs.raw.assets import FILES_KEY
+from joblake_dagster.defs.sources import pulling
+from joblake_dagster.runtime import history
+from joblake_dagster.runtime.resources import LakeResource
 
 RETENTION_KEY, COMPACTION_KEY, PRUNING_KEY, VERIFICATION_KEY = UPKEEP_KEYS = [
     dg.AssetKey(["upkeep", name]) for name in ("retention", "compaction", "pruning", "verification")
@@ -106,26 +107,3 @@ def _check_names(sources: list[str]) -> dict[str, str]:
         name = "fresh_" + re.sub(r"[^A-Za-z0-9]+", "_", source).strip("_")
         names[f"{name}_{short_hash([source])[:6]}" if name in names else name] = source
     return names
-
-
-def announce_state(instance: dg.DagsterInstance, lake: Lake) -> list[alerts.Condition]:
-    now = datetime.now(UTC)
-    conditions = history.job_conditions(instance)
-    try:
-        conditions += alerts.of_sources(lake, now)
-    finally:
-        # A damaged record hides the sources, and is just when staff must hear that runs fail.
-        told = alerts.announce(lake, conditions, now.timestamp())
-    return told
-
-
-@dg.sensor(
-    name="alerts", minimum_interval_seconds=300, default_status=dg.DefaultSensorStatus.RUNNING
-)
-def alerts_sensor(context: dg.SensorEvaluationContext, lake: LakeResource) -> dg.SkipReason:
-    """Tells staff of a quiet source or a failed run. It needs no run, since runs may be failing."""
-    opened = lake.open()
-    if not opened.config.upkeep.alerts:
-        return dg.SkipReason("Under [upkeep], alerts is off.")
-    told = [condition.headline for condition in announce_state(context.instance, opened)]
-    return dg.SkipReason(f"Told staff that {', and '.join(told)}." if told else "Nothing was sent.")

@@ -32,6 +32,7 @@ class DbtProcess:
 
     def __init__(self, work: Path) -> None:
         self._work = work
+        self.parse_lock = Lock(work / "parse.lock", patience_seconds=600)
         self._process: subprocess.Popen[str] | None = None
         self._has_manifest = self._has_run = False
 
@@ -46,7 +47,7 @@ class DbtProcess:
             # Settings meant for the user's own dbt projects must not steer this one.
             inherited = {k: v for k, v in os.environ.items() if not k.startswith("DBT_")}
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-m", "joblake_dagster.dbt_worker"],
+                [sys.executable, "-P", "-u", "-m", "joblake_dagster.runtime.dbt_worker"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -70,12 +71,12 @@ class DbtProcess:
         identity = short_hash([project_fingerprint(), str(self._work), str(PROJECT_DIR)])
         target = self._work / "dbt" / f"parsed-{identity}"
         target.parent.mkdir(parents=True, exist_ok=True)
-        with Lock(self._work / "parse.lock", patience_seconds=600).held():
+        with self.parse_lock.held():
             if not (target / "manifest.json").exists():
                 for outdated in target.parent.glob("pars*"):
                     shutil.rmtree(outdated)
                 unfinished = target.with_name("parsing")
-                list(self._events(["parse"], unfinished))
+                list(self.events(["parse"], unfinished))
                 unfinished.rename(target)
                 self._has_manifest = True
         return target
@@ -98,7 +99,7 @@ class DbtProcess:
         if not self._has_manifest:
             with tempfile.TemporaryDirectory(dir=self._work / "dbt") as folder:
                 shutil.copy(parse, folder)
-                list(self._events(["parse", "--no-write-json"], Path(folder)))
+                list(self.events(["parse", "--no-write-json"], Path(folder)))
             self._has_manifest = True
 
     def run(self, arguments: list[str]) -> Iterator[dict[str, Any]]:
@@ -107,14 +108,16 @@ class DbtProcess:
         if not self._has_run:
             shutil.rmtree(self.last_run, ignore_errors=True)
             self._has_run = True
-        return self._events(arguments, self.last_run)
+        return self.events(arguments, self.last_run)
 
-    def _events(self, arguments: list[str], target: Path) -> Iterator[dict[str, Any]]:
+    def events(
+        self, arguments: list[str], target: Path, project: Path = PROJECT_DIR
+    ) -> Iterator[dict[str, Any]]:
         process = self.start()
         assert process.stdin and process.stdout
         options = {
-            "--project-dir": PROJECT_DIR,
-            "--profiles-dir": PROJECT_DIR,
+            "--project-dir": project,
+            "--profiles-dir": project,
             "--target-path": target,
             "--log-path": target,
             "--log-format": "json",
@@ -122,7 +125,7 @@ class DbtProcess:
             "--log-level-file": "info",
         }
         command = [*arguments, "--no-use-colors", *(f"{k}={v}" for k, v in options.items())]
-        print(json.dumps(command), file=process.stdin, flush=True)
+        print(json.dumps([str(project), command]), file=process.stdin, flush=True)
         problems = []
         for line in process.stdout:
             try:

@@ -1,10 +1,10 @@
 """Dagster's record of runs: how each job last ended, and the pruning of old runs."""
 
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import dagster as dg
-from dagster._core.storage.event_log import SqlEventLogStorage
-from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
+import sqlalchemy
 
 from joblake.lake.layout import Lake
 from joblake.maintenance.alerts import Condition, of_run
@@ -46,8 +46,9 @@ def prune_runs(instance: dg.DagsterInstance, lake: Lake, run_ids: list[str]) -> 
 
 def _delete_check_results(instance: dg.DagsterInstance, run_ids: list[str]) -> None:
     """Dagster has no way to delete them, and a build adds one for each of dbt's tests."""
-    log, results = instance.event_log_storage, AssetCheckExecutionsTable
-    if isinstance(log, SqlEventLogStorage):
+    log: Any = instance.event_log_storage
+    results = sqlalchemy.table("asset_check_executions", sqlalchemy.column("run_id"))
+    if hasattr(log, "index_connection"):
         for first in range(0, len(run_ids), _PAGE_SIZE):
             page = run_ids[first : first + _PAGE_SIZE]
             with log.index_connection() as connection:

@@ -10,8 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from joblake.errors import JoblakeError
 from joblake.lake.layout import Lake
-from joblake_dagster.dbt_process import DbtProcess
-from joblake_dagster.home import BACKFILL_JOB_NAME, JOB_NAME, open_instance, owner_tags
+from joblake_dagster.runtime.dbt_process import DbtProcess
+from joblake_dagster.runtime.home import (
+    BACKFILL_JOB_NAME,
+    JOB_NAME,
+    QUIET,
+    open_instance,
+    owner_tags,
+)
 
 if TYPE_CHECKING:
     from joblake.maintenance.alerts import Condition
@@ -27,6 +33,7 @@ class RunSummary:
     check_count: int
     warning_count: int
     has_built: bool
+    has_broken_site_models: bool
 
 
 @dataclass(frozen=True)
@@ -100,12 +107,12 @@ def _run(lake: Lake, backfill: Backfill | None, rebuild: bool, has_news: bool) -
     with ThreadPoolExecutor(1) as background, DbtProcess(lake.work) as dbt:
         # dbt starts, and parses if it must, on one core while Dagster loads on the other.
         parse = background.submit(dbt.load if has_news else dbt.parsed)
-        from joblake_dagster.automation import QUIET
-        from joblake_dagster.dbt_assets import HAS_CHANGED, keys_without_build
         from joblake_dagster.definitions import make_definitions
-        from joblake_dagster.history import cause_of, job_conditions
-        from joblake_dagster.pulling import ANSWERED_SUFFIX
-        from joblake_dagster.raw_assets import FILES_KEY, REJECTED_NOW
+        from joblake_dagster.defs.marts.assets import HAS_CHANGED, keys_without_build
+        from joblake_dagster.defs.marts.site import SITE_CHECK
+        from joblake_dagster.defs.raw.assets import FILES_KEY, REJECTED_NOW
+        from joblake_dagster.defs.sources.pulling import ANSWERED_SUFFIX
+        from joblake_dagster.runtime.history import cause_of, job_conditions
 
         with open_instance(lake) as instance:
             if lake.config.upkeep.alerts:
@@ -146,15 +153,13 @@ def _run(lake: Lake, backfill: Backfill | None, rebuild: bool, has_news: bool) -
     failed_pull_count = sum(name.endswith(ANSWERED_SUFFIX) for name in failed)
     [published] = result.asset_materializations_for_node("joblake_duckdb")
     has_built = bool(published.metadata[HAS_CHANGED].value)
-    return RunSummary(
-        result.run_id, rejected_count, failed_pull_count, len(checks), len(failed), has_built
-    )
+    counts = rejected_count, failed_pull_count, len(checks), len(failed)
+    return RunSummary(result.run_id, *counts, has_built, SITE_CHECK in failed)
 
 
 def _backfill_settings(backfill: Backfill) -> tuple[dict[str, str], dict[str, Any]]:
     """The tags and configuration that the UI would give the run."""
-    from joblake_dagster.automation import QUIET
-    from joblake_dagster.pulling import history_key
+    from joblake_dagster.defs.sources.pulling import history_key
 
     tags = {
         "dagster/asset_partition_range_start": str(backfill.first_day),

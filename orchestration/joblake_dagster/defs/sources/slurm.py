@@ -13,10 +13,10 @@ from joblake.pulls import slurm
 from joblake.pulls.write_back import write_back
 from joblake.reports.reconciliation import reconcile
 from joblake_collectors.core.failures import SourceError
-from joblake_dagster import pulling
-from joblake_dagster.dbt_assets import PUBLISHED_KEY
-from joblake_dagster.pulling import HistoryConfig, PullConfig
-from joblake_dagster.resources import LakeResource
+from joblake_dagster.defs.marts.assets import PUBLISHED_KEY
+from joblake_dagster.defs.sources import pulling
+from joblake_dagster.defs.sources.pulling import HistoryConfig, PullConfig
+from joblake_dagster.runtime.resources import LakeResource
 
 PULL_KEY = pulling.pull_key("slurm")
 HISTORY_KEY = pulling.history_key("slurm")

@@ -9,9 +9,9 @@ from joblake.errors import JoblakeError
 from joblake.lake.layout import CONFIG_NAME
 from joblake.pulls import monitoring
 from joblake.pulls.choice import MONITORING_KINDS, chosen_monitors
-from joblake_dagster import pulling
-from joblake_dagster.pulling import HistoryConfig, PullConfig
-from joblake_dagster.resources import LakeResource
+from joblake_dagster.defs.sources import pulling
+from joblake_dagster.defs.sources.pulling import HistoryConfig, PullConfig
+from joblake_dagster.runtime.resources import LakeResource
 
 
 def monitoring_assets(timezone: str) -> list[dg.AssetsDefinition]:

@@ -9,9 +9,9 @@ import dagster as dg
 from joblake.errors import JoblakeError
 from joblake.notifications.reports import notify
 from joblake.watch.passes import collect_samples, run_pass
-from joblake_dagster import pulling
-from joblake_dagster.dbt_assets import PUBLISHED_KEY
-from joblake_dagster.resources import LakeResource
+from joblake_dagster.defs.marts.assets import PUBLISHED_KEY
+from joblake_dagster.defs.sources import pulling
+from joblake_dagster.runtime.resources import LakeResource
 
 WARNINGS_KEY = dg.AssetKey(["notifications", "warnings"])
 REPORTS_KEY = dg.AssetKey(["notifications", "reports"])

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import dagster as dg
 
 from joblake.pulls import coldfront
-from joblake_dagster import pulling
-from joblake_dagster.pulling import PullConfig
-from joblake_dagster.resources import LakeResource
+from joblake_dagster.defs.sources import pulling
+from joblake_dagster.defs.sources.pulling import PullConfig
+from joblake_dagster.runtime.resources import LakeResource
 
 COLDFRONT_KEY = pulling.pull_key(coldfront.KIND)
 

@@ -8,8 +8,8 @@ from joblake.exports import schedule
 from joblake.exports.files import export_files
 from joblake.exports.postgres import export_to_postgres
 from joblake.exports.selection import selected
-from joblake_dagster.dbt_assets import PUBLISHED_KEY
-from joblake_dagster.resources import LakeResource
+from joblake_dagster.defs.marts.assets import PUBLISHED_KEY
+from joblake_dagster.runtime.resources import LakeResource
 
 EXPORT_KEYS = {name: dg.AssetKey(["exports", name]) for name in (schedule.FILES, schedule.POSTGRES)}
 

@@ -1,7 +1,7 @@
 """One run's build, which its steps share. It holds the build lock from the first of them on."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,10 +11,11 @@ from joblake.build.compiled import is_compiled, save_compiled
 from joblake.build.graph import ACCOUNTING, DIAGNOSIS, IDENTITY, SCHEDULING, Graph
 from joblake.build.publication import needs_no_build
 from joblake.lake.layout import Lake
-from joblake_dagster.dbt_process import DbtProcess
+from joblake_dagster.runtime.dbt_process import DbtProcess
+from joblake_dagster.runtime.site_dbt import SiteDbt
 
-ROLLUPS, SIMULATIONS = "rollups", "simulations"
-STEPS = (IDENTITY, ACCOUNTING, ROLLUPS, DIAGNOSIS, SIMULATIONS, SCHEDULING)
+ROLLUPS, SIMULATIONS, SITE = "rollups", "simulations", "site"
+STEPS = (IDENTITY, ACCOUNTING, ROLLUPS, DIAGNOSIS, SIMULATIONS, SCHEDULING, SITE)
 
 # Unit tests check the project's logic, which no lake's data can change; `make test` runs them.
 _BUILD = (
@@ -45,28 +46,34 @@ class BuildSession(ExitStack):
         super().__init__()
         self._graph, self._dbt = graph, dbt
         self._build: Build | None = None
-        self._waiting = iter(STEPS)
         self._done: list[str] = []
+        self.results = {step: Results() for step in STEPS}
+        self.site_results: Mapping[str, Mapping[str, Any]] = {}
 
-    def advance(self, lake: Lake, step: str, results: Results, from_nothing: bool = False) -> Build:
+    def advance(self, lake: Lake, step: str, from_nothing: bool = False) -> Build:
         """Does that step, and first any before it that the run has left out."""
         if self._build is None:
             self._build = self.enter_context(building(lake, self._graph, from_nothing))
             self.enter_context(self._dbt)
-        while step not in self._done:
-            self._do(self._build, own := next(self._waiting), results if own == step else Results())
+        for own in STEPS[len(self._done) : STEPS.index(step) + 1]:
+            self._do(self._build, own)
             self._done.append(own)
         return self._build
 
-    def _do(self, build: Build, step: str, results: Results) -> None:
+    def _do(self, build: Build, step: str) -> None:
         if step == ROLLUPS:
             build.roll_up()
         elif step == SIMULATIONS:
             build.simulate()
+        elif step == SITE:
+            site = SiteDbt(build.lake, self._graph, self._dbt)
+            build.add_site_tables(site.identity, site.build)
+            site.clear()
+            self.site_results = site.results
         else:
             for part in build.parts(step):
                 for event in self._run(step, part):
-                    results.add(event)
+                    self.results[step].add(event)
 
     def _run(self, stage: str, part: Part) -> Iterator[dict[str, Any]]:
         place = f", part {part.number} of {part.count}" * (part.count > 1)
@@ -78,7 +85,7 @@ class BuildSession(ExitStack):
         """False if the published file has these marts already."""
         if self._build is None and needs_no_build(lake):
             return False
-        build = self.advance(lake, STEPS[-1], Results())
+        build = self.advance(lake, STEPS[-1])
         if not is_compiled(lake):
             save_compiled(lake, self._graph, self._dbt.compiled_sql)
         log.info("Publishing")

@@ -1,0 +1,1 @@
+"""A folder for each subject, with its assets, checks, jobs and schedules."""

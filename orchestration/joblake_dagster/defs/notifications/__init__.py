@@ -1,0 +1,1 @@
+"""Warnings, reports and digests."""

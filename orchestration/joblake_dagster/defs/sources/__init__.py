@@ -1,0 +1,1 @@
+"""Pulls from the live sources."""

@@ -1,0 +1,1 @@
+"""Routine upkeep, and alerts."""

@@ -1,0 +1,1 @@
+"""What runs the definitions: the processes of Dagster and dbt, and the history of runs."""
