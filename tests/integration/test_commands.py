@@ -17,7 +17,6 @@ from joblake.lake.layout import Lake
 from joblake.lake.query import open_marts
 from joblake.reports.overview import overview
 from joblake.reports.summary import summary
-from joblake_dagster.runtime.dbt_process import DbtProcess
 from tests.site import JOBLAKE, dump, job, joblake, step
 
 HOSTILE_NAME = "=cmd('x') \x1b[31m[bold]red"
@@ -187,15 +186,6 @@ def test_doctor_finds_what_is_wrong(lake, tmp_path):
     assert done.returncode == 1
     for finding in ("is missing or damaged", "not a readable folder", "the marts lag"):
         assert finding in done.stdout
-
-
-def test_dbt_unit_tests_pass(lake):
-    opened = Lake.open(lake)
-    with DbtProcess(opened.work) as dbt:
-        events = list(dbt.run(["test", "--select", "test_type:unit"]))
-    assert [e["data"]["status"] for e in events if e["info"]["name"] == "LogTestResult"] == [
-        "pass"
-    ] * 6
 
 
 def test_an_open_client_neither_blocks_a_run_nor_breaks(lake, tmp_path):

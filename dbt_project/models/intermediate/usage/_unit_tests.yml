@@ -1,0 +1,64 @@
+unit_tests:
+  - name: a_day_has_its_attempts_efficiency
+    description: >-
+      A quarter of 400 CPU-seconds and half of 200 GPU-seconds are each 100,000 ms. 4 MiB for 100
+      seconds are 400, of which the peak is three quarters. A whole allocation without a billing
+      count is billed nothing.
+    model: int_days_with_use
+    overrides: { macros: { in_scope: true } }
+    given:
+      - input: ref('int_clusters')
+        rows: [{ cluster: c, has_billing: true }]
+      - input: ref('int_jobs')
+        format: csv
+        rows: |
+          job_key,cluster,cpu_efficiency_ratio,memory_bytes,memory_efficiency_ratio,billing_count,has_whole_allocation
+          measured,c,0.25,4194304,0.75,3,true
+          cut,c,,4194304,,,true
+          unknown,c,,4194304,,,false
+      - input: ref('int_job_days')
+        format: csv
+        rows: |
+          job_key,elapsed_seconds,allocated_cpu_seconds,allocated_gpu_seconds
+          measured,100,400,200
+          cut,100,400,200
+          unknown,100,400,200
+      - input: ref('int_job_gpu_utilization')
+        format: csv
+        rows: |
+          job_key,gpu_utilization_ratio,is_lower_bound
+          measured,0.5,false
+          cut,0.5,true
+          unknown,,false
+      - { input: ref('int_job_projects'), rows: [] }
+    expect:
+      format: csv
+      rows: |
+        gpu_evidence,used_gpu_milliseconds,used_cpu_milliseconds,measured_memory_mib_seconds,peak_memory_mib_seconds,allocated_billing_seconds
+        measured,100000,100000,400,300,300
+        lower_bound,,,,,0
+        unmeasured,,,,,
+
+  - name: the_longest_pull_and_the_least_rounded_report_win
+    description: >-
+      The evening's pull replaces the morning's. A report in seconds beats a later one in hours.
+    model: int_sreports_chosen
+    given:
+      - input: ref('stg_lake__files')
+        format: csv
+        rows: |
+          file_id,is_pulled,observed_at
+          seconds,false,2025-01-02
+          hours,false,2025-01-03
+          morning,true,2025-01-02 06:00
+          evening,true,2025-01-02 18:00
+      - input: ref('stg_slurm__usage')
+        format: csv
+        rows: |
+          file_id,tres,period_started_at,period_ended_at,resolution_seconds
+          seconds,cpu,2025-01-01,2025-01-02,1
+          hours,cpu,2025-01-01,2025-01-02,3600
+          morning,cpu,2025-01-02,2025-01-02 06:00,1
+          evening,cpu,2025-01-02,2025-01-02 18:00,1
+    expect:
+      rows: [{ file_id: seconds }, { file_id: evening }]
