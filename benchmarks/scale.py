@@ -1,4 +1,4 @@
-"""Times a lake of a flagship centre's size beside one of a tenth of it.
+"""Times a lake of a flagship centre's size: its first build, and what a day more costs.
 
 Run it from the checkout as `python -m benchmarks.scale jobs` or `... samples`.
 """
@@ -9,8 +9,10 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 import pyarrow as pa
@@ -62,6 +64,11 @@ class Dumps:
                 file.write("".join([self._heading, *jobs]).encode())
         return folder
 
+    def write_one_job(self, path: Path, copy: int) -> Path:
+        text = self._jobs[0].replace(_NUMBER, str(100 + copy)).replace(_USERS, "00")
+        path.write_text(self._heading + text, encoding="utf-8")
+        return path
+
 
 @dataclass
 class Trial:
@@ -73,9 +80,14 @@ class Trial:
     gigabytes: dict[str, float]
     idle_run: Timing
     day: Timing
+    one_job: Timing | None = None
+
+    @property
+    def first(self) -> Timing:
+        return in_all(self.ingest, self.run)
 
 
-def of_jobs(folder: Path, job_count: int) -> Trial:
+def of_jobs(folder: Path, job_count: int, is_shuffled: bool) -> Trial:
     dumps, lake = Dumps(), telemetry.new_lake(folder)
     copies = max(round(job_count / dumps.job_count), 1)
     more = copies + -(-copies // _DAYS)
@@ -87,13 +99,14 @@ def of_jobs(folder: Path, job_count: int) -> Trial:
         if found != (expected := (copies * dumps.job_count, copies * dumps.gpu_seconds)):
             sys.exit(f"The marts hold {found}, and the dumps {expected}.")
 
-    ingest = _step(lake, "ingest", dumps.write(folder / "history", range(copies)))
+    ingest = _step(lake, "ingest", dumps.write(folder / "history", range(copies), is_shuffled))
     run, sizes, idle_run = _step(lake, "run"), _sizes(lake), _step(lake, "run")
     check(copies)
-    files = dumps.write(folder / "day", range(copies, more))
+    files = dumps.write(folder / "day", range(copies, more), is_shuffled)
     day = in_all(_step(lake, "ingest", files), _step(lake, "run"))
     check(more)
-    return Trial(copies * dumps.job_count, ingest, run, sizes, idle_run, day)
+    _step(lake, "ingest", dumps.write_one_job(folder / "one.txt", more))
+    return Trial(copies * dumps.job_count, ingest, run, sizes, idle_run, day, _step(lake, "run"))
 
 
 def of_samples(folder: Path, sample_count: int) -> Trial:
@@ -128,36 +141,53 @@ def _sizes(lake: Lake) -> dict[str, float]:
     return {name: size(lake.root / name) for name in _PLACES}
 
 
-def show_trials(noun: str, small: Trial, large: Trial) -> None:
-    def column(trial: Trial) -> list[str]:
-        timings = (trial.ingest, trial.run, trial.day)
-        return [
-            *(f"{t.seconds:,.0f} s, {at_most(4, t.gigabytes, '{:.2f} GB')}" for t in timings),
-            at_most(10, trial.idle_run.seconds, "{:.1f} s"),
-            *(f"{size:.2f} GB" for size in trial.gigabytes.values()),
-        ]
+def show_trials(trials: dict[str, Trial], day_targets: Sequence[float] = ()) -> None:
+    def cells(timing: Timing) -> str:
+        return f"{timing.seconds:,.0f} s, {at_most(4, timing.gigabytes, '{:.2f} GB')}"
 
-    steps = ("`joblake ingest`", "`joblake run`", "Both, for a day more", "A run with nothing new")
-    show_table(
-        ["", f"{small.count:,} {noun}", f"{large.count:,} {noun}"],
-        zip(
-            [*steps, *(f"`{name}`" for name in _PLACES)], column(small), column(large), strict=True
-        ),
-    )
-    tenth, whole = (in_all(trial.ingest, trial.run).seconds for trial in (small, large))
-    show(f"Ingest and run take {at_most(12, whole / tenth, '{:.1f} times as long')}.")
+    def column(trial: Trial, day_target: float | None) -> dict[str, str]:
+        own = {
+            "`joblake ingest`": cells(trial.ingest),
+            "`joblake run`": cells(trial.run),
+            "Both, for a day more": cells(trial.day),
+        }
+        if day_target:
+            share = trial.day.seconds / trial.run.seconds
+            own["That day against the first run"] = at_most(day_target, share, "{:.3f}")
+        if trial.one_job:
+            own["A run with one new job"] = f"{trial.one_job.seconds:.1f} s"
+        own["A run with nothing new"] = at_most(10, trial.idle_run.seconds, "{:.1f} s")
+        return own | {f"`{name}`": f"{size:.2f} GB" for name, size in trial.gigabytes.items()}
+
+    columns = [column(*pair) for pair in zip_longest(trials.values(), day_targets)]
+    show_table(["", *trials], ([name, *(own[name] for own in columns)] for name in columns[0]))
 
 
-def compare(measure: Callable[[Path, int], Trial], count: int, kept: Path | None) -> list[Trial]:
+def _in_folder(kept: Path | None, name: str, measure: Callable[[Path], Trial]) -> Trial:
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(kept or temporary, name)
+        folder.mkdir(parents=True)
+        return measure(folder)
+
+
+def compare_jobs(count: int, kept: Path | None) -> None:
+    trials = {}
+    for name, is_shuffled in (("in order", False), ("shuffled", True)):
+        trial = _in_folder(kept, name, partial(of_jobs, job_count=count, is_shuffled=is_shuffled))
+        trials[f"{trial.count:,} jobs, {name}"] = trial
+    show_trials(trials, [0.1 if count >= 10**7 else 0.333] * 2)
+
+
+def compare_samples(count: int, kept: Path | None) -> None:
     """A slow spell during the tenth would flatter the ratio, so it is tried before and after."""
-    trials = []
-    for name, own in (("before", count // 10), ("whole", count), ("after", count // 10)):
-        with tempfile.TemporaryDirectory() as temporary:
-            folder = Path(kept or temporary, name)
-            folder.mkdir(parents=True)
-            trials.append(measure(folder, own))
-    before, whole, after = trials
-    return [min(before, after, key=lambda trial: in_all(trial.ingest, trial.run).seconds), whole]
+    before, whole, after = (
+        _in_folder(kept, name, partial(of_samples, sample_count=own))
+        for name, own in (("before", count // 10), ("whole", count), ("after", count // 10))
+    )
+    tenth = min(before, after, key=lambda trial: trial.first.seconds)
+    show_trials({f"{trial.count:,} samples": trial for trial in (tenth, whole)})
+    ratio = whole.first.seconds / tenth.first.seconds
+    show(f"Ingest and run take {at_most(12, ratio, '{:.1f} times as long')}.")
 
 
 def main() -> None:
@@ -166,8 +196,10 @@ def main() -> None:
     parser.add_argument("--count", type=int, help="Default: 10 million jobs, 500 million samples.")
     parser.add_argument("--keep", type=Path, help="A new folder, in which the lakes stay.")
     given = parser.parse_args()
-    measure, count = (of_jobs, 10**7) if given.which == "jobs" else (of_samples, 500 * 10**6)
-    show_trials(given.which, *compare(measure, given.count or count, given.keep))
+    if given.which == "jobs":
+        compare_jobs(given.count or 10**7, given.keep)
+    else:
+        compare_samples(given.count or 500 * 10**6, given.keep)
 
 
 if __name__ == "__main__":

@@ -92,12 +92,12 @@
     {% set node = graph.nodes['model.joblake.' ~ relation.identifier] if execute else none %}
     {%- if node and node.config.unique_key == 'job_key' -%}
         (
-            select * from {{ relation }} where (select is_first from build.scope.part)
+            select * from {{ relation }} where (select is_whole from build.scope.part)
             union all
             select * from {{ relation }} where job_key in (
                 select job_key from {{ relation_of('int_jobs') }}
                 where id_block in (
-                    select id_block from build.scope.blocks, build.scope.part where not is_first
+                    select id_block from build.scope.blocks, build.scope.part where not is_whole
                 )
             )
         )

@@ -98,7 +98,7 @@ def begin_part(connection: Connection, graph: Graph, stage: str, blocks: Sequenc
         """)
     connection.execute(f"""
         insert into scope.part
-            select count(*) = 0 from {built} anti join scope.blocks using (id_block);
+            select count(*) = 0 from state.blocks anti join scope.blocks using (id_block);
         delete from state.blocks where stage = {quoted(stage)} and id_block in (from scope.blocks);
         insert into state.blocks select {quoted(stage)}, id_block, null from scope.blocks;
         commit

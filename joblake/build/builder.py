@@ -23,7 +23,7 @@ from joblake.lake.commits import read_commits, short_hash
 from joblake.lake.layout import Lake
 from joblake.lake.sql import identifier
 
-_ATTEMPTS_PER_GIB = 420_000
+_ATTEMPTS_PER_GIB = 400_000
 # The stamp of a source without rows, and of a model that needs one.
 _ABSENT = "absent"
 _SITE = "site"
@@ -31,7 +31,7 @@ _SITE = "site"
 
 @dataclass(frozen=True)
 class Part:
-    """One call of dbt. If `is_large`, a single model fills the cores and needs all the memory."""
+    """One call of dbt. If `is_large`, a model that reads the whole lake needs all the memory."""
 
     models: list[str]
     tests: list[str]
@@ -80,11 +80,10 @@ class Build:
             models = [m for m in due if self._is_in_part(m, once, number, len(parts))]
             names = [model.name for model in models]
             tests = [test for model in models if model.name not in new for test in model.tests]
-            weight = sum(block.weight for block in own)
             self._note(dict.fromkeys(names, ""))
             blocks.begin_part(self._files.connection, self.graph, stage, own)
             self._files.close()
-            is_large = self._is_large or weight > self._most_weight / 2
+            is_large = self._is_large and number == len(parts)
             yield Part(names, tests, is_large, number, len(parts))
             blocks.end_part(self._files.connection, stage, own, stage == DIAGNOSIS)
         self._note(stamps | {model.name: self._stamps[model.name] for model in due})

@@ -119,7 +119,7 @@ def create_whole_scope(connection: duckdb.DuckDBPyConnection) -> None:
     connection.execute("""
         create schema scope;
         create table scope.blocks as select range::integer as id_block from range(65536);
-        create table scope.part as select true as is_first;
+        create table scope.part as select true as is_whole;
         create view scope.files as select file_id from raw.files;
     """)
 

@@ -27,7 +27,7 @@ _TABLES = """
     create table state.old_jobs (id_block integer, job_key varchar);
     create schema scope;
     create table scope.blocks (id_block integer);
-    create table scope.part (is_first boolean);
+    create table scope.part (is_whole boolean);
     create table scope.files (file_id varchar);
     create view scope.old_jobs as from state.old_jobs semi join scope.blocks using (id_block);
     create schema marts.meta;

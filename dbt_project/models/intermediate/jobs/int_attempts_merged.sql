@@ -37,6 +37,7 @@ with sightings as (
     inner join {{ ref('int_job_records_keyed') }} as keyed using (file_id, record_number)
 ),
 
+-- Most attempts were seen once, and need no sorting.
 standings as (
     select
         file_id,
@@ -47,6 +48,11 @@ standings as (
         first_value(state ignore nulls) over best_first as attempt_state,
         first_value(observed_at) over best_first as attempt_observed_at
     from sightings
+    where hash(job_key) in (
+        select hash(keyed.job_key) from {{ ref('int_job_records_keyed') }} as keyed
+        group by all
+        having count(*) > 1
+    )
     window best_first as (
         partition by job_key
         order by
@@ -60,7 +66,7 @@ standings as (
 ranked as (
     select
         sightings.*,
-        standings.standing,
+        coalesce(standings.standing, 1) as standing,
         -- `sacct --truncate` moves Start up to the window, and always gives an End.
         sightings.clock_doubt_seconds = 0 and not sightings.has_conflicting_rows
         and sightings.stated_end_at > sightings.started_at
@@ -73,7 +79,7 @@ ranked as (
             else coalesce(sightings.observed_at = standings.attempt_observed_at, true)
         end as is_current
     from sightings
-    inner join standings using (file_id, record_number)
+    left join standings using (file_id, record_number)
 ),
 
 merged as (

@@ -28,6 +28,12 @@ successions as (
             false
         ) as is_requeue
     from attempts
+    -- Most ids have one attempt, and need no sorting.
+    where hash(job_id) in (
+        select hash(seen.job_id) from {{ ref('int_attempts_sized') }} as seen
+        group by all
+        having count(*) > 1
+    )
     window in_order as (partition by cluster, job_id order by known_at, job_key)
 ),
 
@@ -45,11 +51,13 @@ lineages as (
 measured as (
     select
         attempts.* exclude (energy_joules),
-        lineages.* exclude (job_key),
+        coalesce(lineages.first_job_key, attempts.job_key) as first_job_key,
+        coalesce(lineages.attempt_number, 1) as attempt_number,
+        coalesce(lineages.is_last_attempt, true) as is_last_attempt,
         coalesce(steps.step_count, 0) as step_count,
         -- Steps report only as they end, and a resized job's steps span two records.
         not attempts.is_unfinished and steps.has_unfinished_step is not true
-        and not lineages.is_resized as has_all_steps,
+        and not coalesce(lineages.is_resized, attempts.state = 'RESIZING', false) as has_all_steps,
         -- Slurm's own sum of the steps is far more than those that the dumps have.
         has_all_steps and coalesce(
             attempts.cpu_milliseconds / 2 - steps.used_cpu_milliseconds > 30000, false
@@ -103,7 +111,7 @@ measured as (
         (attempts.gpu_count > 0 or attempts.shard_count > 0) and steps.gauge_busy_gpu_seconds > 0
             as has_gauge_reading
     from attempts
-    inner join lineages on attempts.job_key = lineages.job_key
+    left join lineages on attempts.job_key = lineages.job_key
     left join steps on attempts.job_key = steps.job_key
     left join jobstats on attempts.job_key = jobstats.job_key
 )
