@@ -18,7 +18,7 @@ $(INSTALLED): pyproject.toml requirements.lock
 # The real ColdFront, for the tests. Django and its other dependencies stay out of joblake's.
 coldfront: .venv-coldfront/.installed
 
-.venv-coldfront/.installed: tests/allocations/coldfront.lock | $(INSTALLED)
+.venv-coldfront/.installed: tests/integration/coldfront/coldfront.lock | $(INSTALLED)
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-coldfront
 	$(BIN)/uv pip install --quiet --python .venv-coldfront/bin/python --compile-bytecode --requirement $<
 	touch $@
@@ -56,4 +56,4 @@ benchmark-telemetry benchmark-scale benchmark-node benchmark-simulator: benchmar
 
 lock: $(INSTALLED)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-header --group dev pyproject.toml --output-file requirements.lock
-	echo coldfront==1.1.10 | $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-header - --output-file tests/allocations/coldfront.lock
+	echo coldfront==1.1.10 | $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-header - --output-file tests/integration/coldfront/coldfront.lock

@@ -19,8 +19,8 @@ from pathlib import Path
 
 from benchmarks.measuring import at_most, show, show_table
 from joblake import node_app
-from tests.node import standin
-from tests.node.rig import Node, Stepd
+from tests.support import standin
+from tests.support.node_rig import Node, Stepd
 
 EPILOG_TARGET_SECONDS = 0.3
 SAMPLER_TARGET_PERCENT = 0.5

@@ -28,7 +28,8 @@ from joblake.lake.layout import Lake
 from joblake.maintenance.compaction import compact
 from joblake.maintenance.erasure import erase
 from joblake.maintenance.retention import expire
-from tests.upkeep import centre, ordeals
+from tests.promises.upkeep import ordeals
+from tests.support import centre
 
 Change = Callable[[Lake], object]
 

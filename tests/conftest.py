@@ -8,14 +8,14 @@ from joblake.config.dbt_project import project_fingerprint
 from joblake.lake.durable import write_text
 from joblake.lake.locks import Lock
 from joblake_dagster.runtime.dbt_process import NO_TELEMETRY
-from tests.site import Site
-from tests.upkeep.centre import compiled_manifest
+from tests.support.centre import compiled_manifest
+from tests.support.site import Site
 
 os.environ.update(NO_TELEMETRY)
 os.environ.pop("JOBLAKE_HOME", None)
 
 # Started last, these would leave one worker running long after the other.
-_SLOWEST_FOLDERS = ("slurm", "integration", "promises", "monitoring")
+_SLOWEST_FOLDERS = ("slurm", "integration", "promises", "monitoring", "scale_out")
 
 
 def pytest_collection_modifyitems(items):

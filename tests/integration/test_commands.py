@@ -17,7 +17,7 @@ from joblake.lake.layout import Lake
 from joblake.lake.query import open_marts
 from joblake.reports.overview import overview
 from joblake.reports.summary import summary
-from tests.site import JOBLAKE, dump, job, joblake, step
+from tests.support.site import JOBLAKE, dump, job, joblake, step
 
 HOSTILE_NAME = "=cmd('x') \x1b[31m[bold]red"
 RECORD = '{"pid": 1, "startTime": 1740783600000000, "time": 3600000, "gpuUtilization": 25}'

@@ -44,9 +44,9 @@ from joblake_dagster.runtime.dbt_process import DbtProcess
 from joblake_dagster.runtime.history import old_run_ids, prune_runs
 from joblake_dagster.runtime.home import QUIET, open_instance, owner_tags
 from joblake_dagster.runtime.resources import LakeResource
-from tests.mail import mail_server
-from tests.site import CHECKOUT, JOBLAKE, dump, job, joblake
-from tests.upkeep import centre
+from tests.support import centre
+from tests.support.mail import mail_server
+from tests.support.site import CHECKOUT, JOBLAKE, dump, job, joblake
 
 REPOSITORY = 'repositoryLocationName: "joblake", repositoryName: "__repository__"'
 

@@ -13,7 +13,7 @@ from joblake.demo.files import SETTINGS
 from joblake_cli.main import app
 from joblake_collectors.slurm.sacct.fields import EXPORT_COMMAND
 from joblake_collectors.telemetry.mapping import load_mapping
-from tests.site import CHECKOUT, dump, job
+from tests.support.site import CHECKOUT, dump, job
 
 PAGES = [CHECKOUT / "README.md", *(CHECKOUT / "docs").rglob("*.md")]
 

@@ -18,9 +18,9 @@ from joblake.maintenance.erasure import erase
 from joblake_dagster.definitions import make_definitions
 from joblake_dagster.runtime.dbt_process import DbtProcess
 from joblake_dagster.runtime.site_dbt import SiteDbt
-from tests.portal.client import Portal, serving
-from tests.site import CHECKOUT, dump, graph_of, in_process, job, joblake
-from tests.upkeep import centre
+from tests.support import centre
+from tests.support.portal_client import Portal, serving
+from tests.support.site import CHECKOUT, dump, graph_of, in_process, job, joblake
 
 SETTINGS = '[portal]\nsecret_env = "PORTAL_SECRET"\nstaff_logins = ["sam"]\n'
 JOBS = dump(

@@ -5,11 +5,11 @@ Each case has ids, nodes and a day of its own, so that no other case makes its b
 
 import json
 
-from tests.hardware.test_gpu_models import run as mixbench
-from tests.marts.test_node_reports import card, process, report
-from tests.site import dump
-from tests.telemetry.samples import DAY, START, node_snapshot, placed, ran
-from tests.workflows import records
+from tests.models.gpu.test_gpu_models import run as mixbench
+from tests.models.gpu.test_node_reports import card, process, report
+from tests.support import xalt_records as records
+from tests.support.samples import DAY, START, node_snapshot, placed, ran
+from tests.support.site import dump
 
 BLOCK, HOUR = 4000, 3600
 _CLUSTER = {"Cluster": "main"}

@@ -13,7 +13,7 @@ import pytest
 from joblake.errors import JoblakeError
 from joblake.lake.commits import read_commits
 from joblake.lake.locks import Lock
-from tests.site import JOBLAKE, dump, job, step
+from tests.support.site import JOBLAKE, dump, job, step
 
 HOLDER = """
 import sys, time

@@ -9,8 +9,8 @@ from joblake.build.graph import ACCOUNTING, DIAGNOSIS, STAGES
 from joblake.lake.layout import CONFIG_NAME, Lake
 from joblake.lake.query import open_marts
 from tests.promises.dependencies import BLOCK, OF_NEIGHBOURS, Place, lake_wide
-from tests.site import dump, graph_of, job, joblake
-from tests.upkeep import centre
+from tests.support import centre
+from tests.support.site import dump, graph_of, job, joblake
 
 BUILD_COUNT = 3
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from joblake.lake.layout import is_lake
-from tests.site import CHECKOUT, dump, job
+from tests.support.site import CHECKOUT, dump, job
 
 UV = Path(sys.executable).with_name("uv")
 NO_NETWORK = ["unshare", "--map-root-user", "--net"]

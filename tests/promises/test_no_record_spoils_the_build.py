@@ -14,7 +14,7 @@ from joblake.lake.query import fetch
 from joblake.reports.input_warnings import input_warnings
 from joblake.reports.job import job_report
 from joblake.reports.overview import overview
-from tests.site import dump
+from tests.support.site import dump
 
 # Slurm's NO_VAL and INFINITE, NVML's and DCGM's blanks, and the edges of what the gate lets in.
 COUNTS = [0, 0, 1, 2, 3, 65_534, 10**6, 10**7, 10**8, 2**31 - 1, 2**32 - 2, 2**32 - 1]
