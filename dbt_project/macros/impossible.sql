@@ -7,7 +7,7 @@
         case when has_ended then ended_at end as ended_at,
         ended_at as stated_end_at,
         -- A running job's or step's own row tells exactly when it was seen.
-        case when not has_ended and state is distinct from 'PENDING' then
+        case when not has_ended and coalesce(state <> 'PENDING', true) then
             {{ plus_seconds('started_at', 'elapsed_seconds + coalesce(suspended_seconds, 0)') }}
         end as seen_running_at
     from (

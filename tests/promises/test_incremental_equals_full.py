@@ -119,6 +119,32 @@ def test_rules_settings_and_retraction(site, manifest):
     assert b"gone-for-good" not in site.lake.published.read_bytes()
 
 
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_random_history_of_inputs_retractions_rules_and_settings(site, manifest, seed):
+    generator = random.Random(seed)
+    inputs = [own for inputs in rounds_of(seed, False) for own in inputs]
+    generator.shuffle(inputs)
+    names = []
+
+    def retract():
+        centre.take_back(site.lake, names.pop(generator.randrange(len(names))))
+
+    changes = [
+        retract,
+        lambda: site.write_rules(f"thresholds: {{low_gpu_load: {generator.randint(30, 99)}%}}"),
+        lambda: configure(site, "[energy]\nprice_per_kwh = 0.3\n"),
+        lambda: configure(site, "[clusters.main]\nthreads_per_core = 2\n"),
+    ]
+    generator.shuffle(changes)
+    for number, change in enumerate([lambda: None, *changes]):
+        change()
+        for text, options in inputs[number::5]:
+            path = site.write(text)
+            site.add(path, **options)
+            names.append(path.name)
+        build(site, manifest)
+
+
 def configure(site, settings):
     with (site.lake.root / CONFIG_NAME).open("a") as config:
         config.write(settings)

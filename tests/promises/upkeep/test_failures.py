@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -28,10 +29,7 @@ def ordeal(name, folder, *prefix, **variables):
 def test_each_write_sync_and_rename_fails_in_turn(tmp_path):
     if not shutil.which("gcc"):
         pytest.skip("needs gcc")
-    library, source = (
-        tmp_path / "failing_calls.so",
-        CHECKOUT / "tests/promises/upkeep/failing_calls.c",
-    )
+    library, source = tmp_path / "failing_calls.so", Path(__file__).with_name("failing_calls.c")
     subprocess.run(["gcc", "-shared", "-fPIC", "-o", library, source, "-ldl"], check=True)
     met, _ = ordeal("failing_calls", tmp_path, LD_PRELOAD=str(library))
     kinds = {

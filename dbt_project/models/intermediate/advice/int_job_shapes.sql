@@ -100,9 +100,10 @@ select
     {{ ratio('cpus_per_gpu_count', 'fair_cpus_per_gpu_count') }} as cpus_over_fair_share,
     {{ ratio('memory_per_gpu_bytes', 'fair_memory_per_gpu_bytes') }} as memory_over_fair_share,
     case
-        when jobs.node_count > 0 and alike.cpu_count > 0 and (
-            jobs.gpu_count = 0 or alike.gpu_count > 0
-        )
+        when
+            jobs.node_count > 0 and alike.cpu_count > 0 and (
+                jobs.gpu_count = 0 or alike.gpu_count > 0
+            )
             then
                 least(jobs.node_count, ceil(greatest(
                     jobs.cpu_count / alike.cpu_count,

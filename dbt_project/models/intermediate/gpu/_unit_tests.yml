@@ -318,6 +318,27 @@ unit_tests:
         shard,,,,shared_card
         nothing,,,,no_record
 
+  - name: gpu_memory_is_the_greatest_peak_of_any_source
+    description: Jobstats sampled 10 bytes, and missed the 30 that the driver saw a process hold.
+    model: int_job_gpu_utilization
+    overrides: { macros: { in_scope: true } }
+    given:
+      - input: ref('int_gpu_evidence_gathered')
+        format: csv
+        rows: |
+          job_key,jobstats,records
+          1,"{max_gpu_memory_bytes: 10, gpu_memory_ratio: 0.25}","{max_gpu_memory_bytes: 30, gpu_memory_ratio: 0.75}"
+          2,"{max_gpu_memory_bytes: 20, gpu_memory_ratio: 0.5}","{max_gpu_memory_bytes: 10, gpu_memory_ratio: 0.25}"
+      - { input: ref('int_jobs'), rows: [] }
+      - { input: "source('rollups', 'block_files')", rows: [] }
+      - { input: "source('rollups', 'warnings')", rows: [] }
+    expect:
+      format: csv
+      rows: |
+        job_key,max_gpu_memory_bytes,gpu_memory_ratio
+        1,30,0.75
+        2,20,0.5
+
   - name: never_used_needs_every_card_measured_and_unopened
     description: >-
       Every job reads zero. That proves nothing if a process opened a card, a card or some samples

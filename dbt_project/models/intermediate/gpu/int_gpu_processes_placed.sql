@@ -82,7 +82,7 @@ select
     coalesce(claims.whole_from_millisecond > epoch_ms(attempts.started_at), false)
         as may_follow_dropped,
     -- A resized job goes on under a new record, which the same processes outlast.
-    attempts.state is distinct from 'RESIZING'
+    coalesce(attempts.state <> 'RESIZING', true)
     and {{ outlasts('attempts', 'claims.duration_milliseconds') }} as is_too_long,
     if(is_too_long, null, claims.duration_milliseconds) as duration_milliseconds,
     -- No epilog runs so long after its job.

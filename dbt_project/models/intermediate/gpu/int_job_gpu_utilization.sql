@@ -46,8 +46,9 @@ chosen as (
         end as coverage_ratio,
         coalesce(utilization_source = 'process_records', false)
         and (records.is_lower_bound or is_unfinished) as is_lower_bound,
-        -- Samples see all of a card's processes together, but can miss a short peak.
-        greatest(samples.max_gpu_memory_bytes, coalesce(
+        -- Samples can miss a short peak, and records see only one process at a time.
+        greatest(
+            samples.max_gpu_memory_bytes,
             jobstats.max_gpu_memory_bytes,
             records.max_gpu_memory_bytes,
             case when utilization_source = 'slurm_gauge' then coalesce(
@@ -59,10 +60,9 @@ chosen as (
                     records.counted_process_count = 0 and not records.is_lower_bound
                     and records.unmeasured_reason is null then 0
             end
-        )) as max_gpu_memory_bytes,
-        greatest(
-            samples.gpu_memory_ratio, coalesce(jobstats.gpu_memory_ratio, records.gpu_memory_ratio)
-        ) as seen_memory_ratio,
+        ) as max_gpu_memory_bytes,
+        greatest(samples.gpu_memory_ratio, jobstats.gpu_memory_ratio, records.gpu_memory_ratio)
+            as seen_memory_ratio,
         {{ overfills(
             'max_gpu_memory_bytes', 'if(seen_memory_ratio is null, card_memory_bytes, null)'
         ) }} as overfills_card

@@ -29,7 +29,9 @@ with processes as (
             else processes.duration_milliseconds
         end as own_milliseconds,
         coalesce(
-            {{ seconds_between('coalesce(cards.read_at, cards.epilog_at)', 'processes.started_at') }}
+            {{ seconds_between(
+                'coalesce(cards.read_at, cards.epilog_at)', 'processes.started_at'
+            ) }}
             > {{ clock_skew_seconds() }},
             false
         ) as began_after_report,
@@ -43,7 +45,9 @@ with processes as (
         cards.is_read
         and coalesce(attempts.shard_count, 0) = 0
         -- Only the prolog can tell an earlier job's leftovers on the node itself.
-        and (cards.prolog_at is not null or (processes.started_at < attempts.started_at) is not true)
+        and (
+            cards.prolog_at is not null or (processes.started_at < attempts.started_at) is not true
+        )
         -- If its epilog never ran, the node took the job to last until the next one began.
         and (
             coalesce({{ seconds_between('attempts.ended_at', 'processes.started_at') }}, 0)

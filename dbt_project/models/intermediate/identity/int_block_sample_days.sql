@@ -26,8 +26,8 @@ blocks as (
     from (
         select * from spans
         union all
-        select spans.* replace (moved.id_block as id_block)
-        from (select distinct file_id, first_block, id_block from {{ ref('int_records_moved') }}) as moved
+        select distinct spans.* replace (moved.id_block as id_block)
+        from {{ ref('int_records_moved') }} as moved
         inner join spans on moved.file_id = spans.file_id and moved.first_block = spans.id_block
     ) as own_or_moved
     group by id_block

@@ -13,14 +13,14 @@ with parts as (
         file_id,
         0 as weight,
         hash(moved) as moves
-    from {{ ref('int_records_moved') }} as moved
+    from {{ ref('int_records_moved') }} as moved  -- noqa: AL05
 ),
 
 files as (
     select
         file_id,
         hash(placed) as facts
-    from {{ ref('int_files_placed') }} as placed
+    from {{ ref('int_files_placed') }} as placed  -- noqa: AL05
 )
 
 select

@@ -1,4 +1,4 @@
--- One row per sighting that has only a raw id, and that other dumps show to be a task or a component.
+-- One row per sighting with only a raw id, which other dumps show to be a task or a component.
 with stated as not materialized (
     select * from {{ ref('int_job_records') }}
     -- Most lakes have no such sighting, and no record has to be read.

@@ -32,8 +32,9 @@ select
     max(ended_at) as ended_at,
     max(user_name) as user_name
 from jobs
-where job_id_raw in (
-    select job_id_raw from jobs
-    where id_block <> {{ block_of('job_id_raw') }}
-)
+where
+    job_id_raw in (
+        select job_id_raw from jobs as seen
+        where seen.id_block <> {{ block_of('job_id_raw') }}
+    )
 group by all

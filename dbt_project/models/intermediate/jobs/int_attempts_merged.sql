@@ -48,11 +48,12 @@ standings as (
         first_value(state ignore nulls) over best_first as attempt_state,
         first_value(observed_at) over best_first as attempt_observed_at
     from sightings
-    where hash(job_key) in (
-        select hash(keyed.job_key) from {{ ref('int_job_records_keyed') }} as keyed
-        group by all
-        having count(*) > 1
-    )
+    where
+        hash(job_key) in (
+            select hash(keyed.job_key) from {{ ref('int_job_records_keyed') }} as keyed
+            group by all
+            having count(*) > 1
+        )
     window best_first as (
         partition by job_key
         order by
@@ -136,9 +137,9 @@ merged as (
             bool_and(admin_comment_kind = 'empty') filter (has_ended and not has_open_end), false
         ) as has_empty_comment,
         arg_min(has_impossible_time, standing) as has_impossible_time,
-        {% for flag in ['has_conflicting_rows', 'has_other_timezone', 'has_other_cluster'] %}
-            bool_or({{ flag }}) as {{ flag }}{{ ',' if not loop.last }}
-        {% endfor %}
+    {% for flag in ['has_conflicting_rows', 'has_other_timezone', 'has_other_cluster'] %}
+        bool_or({{ flag }}) as {{ flag }}{{ ',' if not loop.last }}
+    {% endfor %}
     from ranked
     group by job_key
 ),

@@ -206,8 +206,8 @@ repeated as (
     from keyed
     inner join {{ ref('int_job_records_relabelled') }} as jobs using (file_id, record_number)
     where hash(keyed.job_key) in (
-        select hash(job_key) from keyed
-        group by hash(job_key), hash(file_id)
+        select hash(seen.job_key) from keyed as seen
+        group by hash(seen.job_key), hash(seen.file_id)
         having count(*) > 1
     )
 ),

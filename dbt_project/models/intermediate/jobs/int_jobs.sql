@@ -29,11 +29,12 @@ successions as (
         ) as is_requeue
     from attempts
     -- Most ids have one attempt, and need no sorting.
-    where hash(job_id) in (
-        select hash(seen.job_id) from {{ ref('int_attempts_sized') }} as seen
-        group by all
-        having count(*) > 1
-    )
+    where
+        hash(job_id) in (
+            select hash(seen.job_id) from {{ ref('int_attempts_sized') }} as seen
+            group by all
+            having count(*) > 1
+        )
     window in_order as (partition by cluster, job_id order by known_at, job_key)
 ),
 

@@ -48,15 +48,15 @@ slotted as not materialized (
         epoch_us(if(is_by_submit, submitted_at, started_at)) // 1000000 as anchor_second,
         hash(job_id, is_by_submit, anchor_second % {{ quarter_seconds }}) as slot
     from sightings
-    cross join (values (true), (false)) as anchors (is_by_submit)
+    cross join (values (true), (false)) as anchors (is_by_submit)  -- noqa: AL05
     where anchor_second is not null
 ),
 
 contested as materialized (
     select * from slotted
     where slot in (
-        select slot from slotted
-        group by slot
+        select seen.slot from slotted as seen
+        group by seen.slot
         having min(hash(cluster, anchor_second)) <> max(hash(cluster, anchor_second))
     )
 ),

@@ -20,15 +20,16 @@ with attempts as not materialized (
 ),
 
 sightings as materialized (
-    select steps.* replace (
-        -- Memory is held in whole pages, so such a size has lost its unit.
-        {% for size in ['max_task_memory', 'total_memory'] %}
-            if(
-                steps.may_be_cut and steps.{{ size }}_resolution_bytes = 0
-                and steps.{{ size }}_bytes % 1024 > 0, null, steps.{{ size }}_bytes
-            ) as {{ size }}_bytes{{ ',' if not loop.last }}
-        {% endfor %}
-    )
+    select
+        steps.* replace (
+            -- Memory is held in whole pages, so such a size has lost its unit.
+            {% for size in ['max_task_memory', 'total_memory'] %}
+                if(
+                    steps.may_be_cut and steps.{{ size }}_resolution_bytes = 0
+                    and steps.{{ size }}_bytes % 1024 > 0, null, steps.{{ size }}_bytes
+                ) as {{ size }}_bytes{{ ',' if not loop.last }}
+            {% endfor %}
+        )
     from {{ ref('int_step_records_scoped') }} as steps
 ),
 
@@ -182,14 +183,17 @@ judged as (
     from stated
 )
 
-select * replace (
-    {% for figure in ['max_task_memory_bytes', 'peak_memory_bytes'] %}
-        if(has_impossible_memory, null, {{ figure }}) as {{ figure }},
-    {% endfor %}
-    {% for figure in ['gpu_gauge_percent', 'total_gpu_memory_bytes', 'max_task_gpu_memory_bytes'] %}
-        if(has_impossible_gauge, null, {{ figure }}) as {{ figure }},
-    {% endfor %}
-    if({{ is_impossible_energy('energy_joules', 'elapsed_seconds') }}, null, energy_joules)
-        as energy_joules
-)
+select
+    * replace (
+        {% for figure in ['max_task_memory_bytes', 'peak_memory_bytes'] %}
+            if(has_impossible_memory, null, {{ figure }}) as {{ figure }},
+        {% endfor %}
+        {% for figure in [
+            'gpu_gauge_percent', 'total_gpu_memory_bytes', 'max_task_gpu_memory_bytes',
+        ] %}
+            if(has_impossible_gauge, null, {{ figure }}) as {{ figure }},
+        {% endfor %}
+        if({{ is_impossible_energy('energy_joules', 'elapsed_seconds') }}, null, energy_joules)
+            as energy_joules
+    )
 from judged

@@ -7,7 +7,7 @@ with steps as not materialized (
         attempts.node_count as job_node_count,
         attempts.elapsed_seconds as job_seconds,
         -- The extern step only holds the nodes, unless pam_slurm_adopt puts work from ssh into it.
-        steps.step_id is distinct from 'extern' or steps.used_cpu_milliseconds / 1000
+        coalesce(steps.step_id <> 'extern', true) or steps.used_cpu_milliseconds / 1000
         > 1 + 0.01 * attempts.elapsed_seconds as is_working
     from {{ ref('int_steps_merged') }} as steps
     inner join {{ ref('int_attempts_merged') }} as attempts on steps.job_key = attempts.job_key
@@ -135,7 +135,7 @@ totals as (
 
 select
     totals.* exclude (lacks_task_count, has_working_step, is_false_start, job_node_count) replace (
-        -- The steps that are left would pass for the whole.
+            -- The steps that are left would pass for the whole.
         {% for figure in [
             'busy_gpu_seconds', 'seconds', 'card_memory_bytes', 'total_memory_bytes'
         ] %}

@@ -4,7 +4,7 @@ with shared as (
         process_hash,
         id_block,
         hash(placed) as claim
-    from {{ ref('int_gpu_processes_placed') }} as placed
+    from {{ ref('int_gpu_processes_placed') }} as placed  -- noqa: AL05
     where process_hash in (
         select process_hash from {{ ref('int_gpu_processes_placed') }}
         group by process_hash

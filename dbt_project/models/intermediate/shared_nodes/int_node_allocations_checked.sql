@@ -1,4 +1,4 @@
--- One row per attempt, node, name of that node and UTC day with samples. This is what the rollups read.
+-- One row per attempt, node, name of that node and UTC day with samples. The rollups read it.
 with namesakes as (
     select host from {{ ref('int_node_allocations') }}
     group by host

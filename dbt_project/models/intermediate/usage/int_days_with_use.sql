@@ -13,7 +13,8 @@ select
     case
         -- A greater count is one of Slurm's markers for no value.
         when jobs.billing_count < 1000000000 then jobs.billing_count
-        when jobs.billing_count is null and jobs.has_whole_allocation and clusters.has_billing then 0
+        when jobs.billing_count is null and jobs.has_whole_allocation and clusters.has_billing
+            then 0
     end * days.elapsed_seconds as allocated_billing_seconds,
     round(days.allocated_cpu_seconds * jobs.cpu_efficiency_ratio * 1000)::hugeint
         as used_cpu_milliseconds,

@@ -1,4 +1,9 @@
--- One row per attempt, with what the reports over the whole lake need of it. They then join nothing.
+-- One row per attempt, with what the reports over the whole lake need. They then join nothing.
+with main as (
+    select * from {{ ref('int_job_applications') }}
+    where is_main
+)
+
 select
     jobs.id_block,
     jobs.job_key,
@@ -8,8 +13,10 @@ select
     jobs.has_ended,
     jobs.started_at is not null as has_started,
     jobs.submitted_at,
-    if(has_started and jobs.elapsed_seconds is not null, date_trunc('month', jobs.job_date), null)::date
-        as month_date,
+    case
+        when has_started and jobs.elapsed_seconds is not null
+            then date_trunc('month', jobs.job_date)::date
+    end as month_date,
     jobs.elapsed_seconds,
     jobs.time_limit_seconds,
     jobs.cpu_count,
@@ -30,7 +37,4 @@ select
 from {{ scoped('int_jobs') }} as jobs
 inner join {{ ref('int_job_workflows') }} as workflows on jobs.job_key = workflows.job_key
 left join {{ ref('int_job_gpu_utilization') }} as gpus on jobs.job_key = gpus.job_key
-left join (
-    select * from {{ ref('int_job_applications') }}
-    where is_main
-) as main on jobs.job_key = main.job_key
+left join main on jobs.job_key = main.job_key

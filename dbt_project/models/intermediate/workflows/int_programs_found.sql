@@ -5,15 +5,17 @@ with used as (
     semi join {{ ref('int_xalt_runs_attached') }} using (program_key)
 ),
 
+unended as (
+    select * from used
+    where is_unended_script
+),
+
 -- A script that never ended takes after the same user's other runs of it, in whatever block.
 recorded as (
     select * exclude (stamp) from used
     union
     select * exclude (stamp) from {{ ref('int_xalt_programs') }}
-    semi join (
-        select * from used
-        where is_unended_script
-    ) as unended using (executable, script, script_user)
+    semi join unended using (executable, script, script_user)
 ),
 
 steps as (

@@ -1,6 +1,8 @@
 -- One row per run, with the block of the attempt that it may belong to.
 with records as not materialized (
-    select * replace (syshost as cluster), started_at as seen_at
+    select
+        * replace (syshost as cluster),
+        started_at as seen_at
     from {{ ref('int_xalt_runs_merged') }}
 ),
 

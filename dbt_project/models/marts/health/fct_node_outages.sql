@@ -11,10 +11,14 @@ select
     events.user_name
 from {{ ref('stg_slurm__node_events') }} as events
 inner join {{ ref('stg_lake__files') }} as files on events.file_id = files.file_id
-qualify row_number() over (
-    partition by events.cluster, events.node, events.started_at
-    order by
-        events.ended_at is null, files.observed_at desc, events.ended_at desc, events.file_id asc,
-        events.record_number desc
-) = 1
+qualify
+    row_number() over (
+        partition by events.cluster, events.node, events.started_at
+        order by
+            events.ended_at is null,
+            files.observed_at desc,
+            events.ended_at desc,
+            events.file_id asc,
+            events.record_number desc
+    ) = 1
 order by cluster, node_name, started_at

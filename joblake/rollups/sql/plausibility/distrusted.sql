@@ -27,7 +27,7 @@ contradicted as (
     select
         slot_id,
         bool_or(device_name = {{ mixed_name() }}) as is_mixed,
-        -- A GPU can keep its clocks up after work, so power is no proof against a counter that moved.
+        -- A GPU can keep its clocks up after work, so power cannot disprove a counter that moved.
         {{ is_frequent('load_high = 0 and is_working') }} and max(load_high) = 0 as is_load_stuck,
         -- Small kernels can leave all but the engine's activity rounded to zero.
         {{ is_frequent(
