@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install coldfront demo test lint format docs fuzz benchmark benchmark-node benchmark-scale benchmark-simulator benchmark-telemetry lock
+.PHONY: install coldfront demo test test-fast lint format docs fuzz benchmark benchmark-node benchmark-scale benchmark-simulator benchmark-telemetry lock
 
 install: $(INSTALLED)
 
@@ -28,6 +28,10 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+test-fast: $(INSTALLED)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder tests/unit \
+		tests/models/test_dbt_unit_tests.py tests/models/test_demo_truth.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -44,7 +44,7 @@ def apply_rules(path: Path) -> None:
     evaluator = Evaluator(load_rules([]), "UTC")
     with connect(path) as connection:
         for query in _MARTS:
-            text = query(evaluator, PUBLISHED_FACTS)
+            text = query(evaluator, f"(select *, 0 as id_block from {PUBLISHED_FACTS})")
             connection.execute(f"create or replace table {query.__name__} as {text}")
 
 

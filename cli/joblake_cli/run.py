@@ -17,7 +17,7 @@ def run(
     context: typer.Context,
     rebuild: Annotated[
         bool,
-        typer.Option("--rebuild", help="Build everything anew, keeping nothing of earlier builds."),
+        typer.Option("--rebuild", help="Build every table anew, and not only what has changed."),
     ] = False,
     lake: LakeOption = None,
 ) -> None:
@@ -44,9 +44,17 @@ def refresh(lake: Lake, days: "Backfill | None" = None, rebuild: bool = False) -
         tell(f"{finding} (see `joblake doctor`)", "warning")
     if summary.failed_pull_count:
         raise JoblakeError("a live source failed, as said above. The marts hold all the rest.")
-    if summary.has_broken_site_models:
+    if _has_broken_site_models(lake):
         raise JoblakeError("a model of the site's is broken, as said above. The rest is published.")
     if summary.rejected_count:
         raise JoblakeError(
             f"files or folders rejected: {summary.rejected_count}. The marts hold the others."
         )
+
+
+def _has_broken_site_models(lake: Lake) -> bool:
+    from joblake.lake.declarations import site_problems
+    from joblake.lake.query import open_marts
+
+    with open_marts(lake) as marts:
+        return bool(site_problems(marts, lake.published.stem))

@@ -57,7 +57,8 @@
 {% macro is_impossible_energy(joules, elapsed_seconds) -%}
     coalesce(
         {{ exceeds_nodes(joules ~ ' / (' ~ elapsed_seconds ~ ' + ' ~ clock_skew_seconds() ~ ')', 'watts') }}
-        or {{ joules }} in ({{ 2 ** 32 - 2 }}, {{ 2 ** 32 - 1 }}),
+        -- Slurm adds up its marks for no value over a job's nodes.
+        or {{ joules }} > 0 and 0 in ({{ joules }} % {{ 2 ** 32 - 2 }}, {{ joules }} % {{ 2 ** 32 - 1 }}),
         false
     )
 {%- endmacro %}

@@ -80,7 +80,7 @@ class Build:
             models = [m for m in due if self._is_in_part(m, once, number, len(parts))]
             names = [model.name for model in models]
             tests = [test for model in models if model.name not in new for test in model.tests]
-            self._note(dict.fromkeys(names, ""))
+            self._note(dict.fromkeys([*names, *(f"published {name}" for name in names)], ""))
             blocks.begin_part(self._files.connection, self.graph, stage, own)
             self._files.close()
             is_large = self._is_large and number == len(parts)
@@ -165,7 +165,7 @@ class Build:
             self._note({_SITE: "unfinished"})
             self._files.close()
             built = make()
-            site_tables.replace(self._files.connection, built)
+            site_tables.replace(self._files.connection, built, self.lake.config.timezone)
             self._note({_SITE: stamp})
 
     def site_state(self) -> tuple[dict[str, int], list[tuple[str, str]]]:

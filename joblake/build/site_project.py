@@ -7,19 +7,21 @@ read-only, and has a stand-in for each that `ref` resolves to the real table.
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import yaml
 
+from joblake.build.state import site_file
 from joblake.config.dbt_project import project_fingerprint
 from joblake.lake.commits import short_hash
 from joblake.lake.erasures import Erasures, erasures_path
 from joblake.lake.layout import Lake
+from joblake.lake.names import Person, Reach
 from joblake_collectors.core.grids import DELIMITERS
 from joblake_collectors.core.text import decode_file
 
-PROJECT_NAME, STAND_INS = "site", "joblake"
+PROJECT_NAME, STAND_INS, STAND_IN_TAG = "site", "joblake", "joblake_mart"
 TABLE_SUFFIXES = (".sql", ".csv", ".py")
 
 _FOLDERS = ("models", "seeds", "tests", "macros")
@@ -35,7 +37,7 @@ class SiteFiles:
         self.texts: dict[str, str] = {}
         self.problems: dict[str, str] = {}
         for path in _paths(lake.root):
-            name = str(path.relative_to(lake.root))
+            name = str(path.relative_to(lake.root).with_suffix(path.suffix.lower()))
             try:
                 self.texts[name] = decode_file(path.read_bytes())
             except OSError as error:
@@ -47,7 +49,7 @@ class SiteFiles:
         del self.texts[path]
         self.problems[path] = problem
 
-    def refuse_names(self, marts: Collection[str]) -> None:
+    def refuse_unusable(self, marts: Collection[str]) -> None:
         for path in [p for p in self.texts if re.match("models/|seeds/", p)]:
             name = Path(path).stem
             if not path.endswith(TABLE_SUFFIXES):
@@ -56,13 +58,30 @@ class SiteFiles:
                 self.refuse(path, "a table's name has up to 63 letters, digits and _. Rename it")
             elif name.lower() in (*marts, "joblake_export"):
                 self.refuse(path, f"joblake has a table named {name.lower()}. Rename the file")
+            elif path.endswith(".csv") != path.startswith("seeds/"):
+                self.refuse(path, "CSV files go in seeds/, and queries in models/. Move it")
+            elif not self.texts[path].strip():
+                self.refuse(path, "it is empty")
+            elif path.endswith(".csv"):
+                try:
+                    _seed(self.texts[path], ())
+                except csv.Error as error:
+                    self.refuse(path, f"{error}. Look for a quote that is never closed")
+
+    @property
+    def may_lack_tests(self) -> bool:
+        """Whether a file that was left out may hold other files' tests or meta."""
+        return not all(
+            path.startswith(("models/", "seeds/")) and path.endswith(TABLE_SUFFIXES)
+            for path in self.problems
+        )
 
 
 def _paths(root: Path) -> Iterator[Path]:
     for folder in _FOLDERS:
         for path in sorted((root / folder).rglob("*")):
             is_hidden = any(part.startswith((".", "~$")) for part in path.relative_to(root).parts)
-            if path.suffix in _SUFFIXES and not (is_hidden or path.is_dir()):
+            if path.suffix.lower() in _SUFFIXES and not (is_hidden or path.is_dir()):
                 yield path
 
 
@@ -73,18 +92,13 @@ def identity(lake: Lake, files: SiteFiles) -> str:
     return short_hash([files.fingerprint, project_fingerprint(), people, repr(_profile(lake))])
 
 
-def database_file(lake: Lake) -> Path:
-    return lake.work / "dbt" / "site" / "site.duckdb"
-
-
 def write(lake: Lake, folder: Path, texts: Mapping[str, str], marts: Collection[str]) -> None:
-    seeds = {Path(p): _delimiter(text) for p, text in texts.items() if p.endswith(".csv")}
-    erasures = Erasures.read(lake.root)
+    people = Erasures.read(lake.root).persons()
     contents = {
         **texts,
-        **{str(p): _scrubbed(texts[str(p)], own, erasures) for p, own in seeds.items()},
+        **{path: _seed(text, people) for path, text in texts.items() if path.endswith(".csv")},
         **{f"{STAND_INS}/{mart}.sql": _STAND_IN for mart in marts},
-        "dbt_project.yml": yaml.safe_dump(_settings(seeds)),
+        "dbt_project.yml": yaml.safe_dump(_SETTINGS),
         "profiles.yml": yaml.safe_dump({PROJECT_NAME: _profile(lake)}),
     }
     for name, text in contents.items():
@@ -92,24 +106,17 @@ def write(lake: Lake, folder: Path, texts: Mapping[str, str], marts: Collection[
         (folder / name).write_text(text, encoding="utf-8", newline="")
 
 
-_STAND_IN = "{{ config(database='marts', materialized='table') }} select 1"
+_STAND_IN = (
+    f"{{{{ config(database='marts', materialized='table', tags='{STAND_IN_TAG}') }}}} select 1"
+)
 
-
-def _settings(seeds: Mapping[Path, str]) -> dict[str, object]:
-    of_seeds: dict[str, object] = {}
-    for path, delimiter in seeds.items():
-        own: dict[str, object] = of_seeds
-        for part in (*path.parts[1:-1], path.stem):
-            own = own.setdefault(part, {})  # type: ignore[assignment]
-        own["+delimiter"] = delimiter
-    return {
-        "name": PROJECT_NAME,
-        "profile": PROJECT_NAME,
-        "model-paths": ["models", STAND_INS],
-        "flags": {"send_anonymous_usage_stats": False},
-        "models": {PROJECT_NAME: {"+materialized": "table"}},
-        "seeds": {PROJECT_NAME: of_seeds},
-    }
+_SETTINGS = {
+    "name": PROJECT_NAME,
+    "profile": PROJECT_NAME,
+    "model-paths": ["models", STAND_INS],
+    "flags": {"send_anonymous_usage_stats": False},
+    "models": {PROJECT_NAME: {"+materialized": "table"}},
+}
 
 
 def _profile(lake: Lake) -> dict[str, object]:
@@ -118,7 +125,7 @@ def _profile(lake: Lake) -> dict[str, object]:
     work = "{{ env_var('JOBLAKE_WORK') }}"
     output = {
         "type": "duckdb",
-        "path": f"{work}/{database_file(lake).relative_to(lake.work)}",
+        "path": f"{work}/{site_file(lake.work).relative_to(lake.work)}",
         "attach": [{"path": f"{work}/marts.duckdb", "alias": "marts", "read_only": True}],
         "config_options": {
             "autoinstall_known_extensions": False,
@@ -130,20 +137,20 @@ def _profile(lake: Lake) -> dict[str, object]:
     return {"target": "lake", "outputs": {"lake": output}}
 
 
-def _delimiter(seed: str) -> str:
-    """A spreadsheet chooses it by the country."""
-    return max(DELIMITERS, key=seed.partition("\n")[0].count)
-
-
-def _scrubbed(seed: str, delimiter: str, erasures: Erasures) -> str:
-    """An erased person has their alias here too, so the seed still joins to their jobs."""
-    if not (people := erasures.persons()):
-        return seed
-    header, newline, body = seed.partition("\n")
-    rows = list(csv.reader(io.StringIO(body, newline=""), delimiter=delimiter))
+def _seed(text: str, people: Sequence[Person]) -> str:
+    """With commas, as dbt wants it. A spreadsheet chooses its delimiter by the country."""
+    lines = io.StringIO(text, newline="").readlines()
+    delimiter = max(DELIMITERS, key="".join(lines[:1]).count)
+    # Excel takes its delimiter from such a first line.
+    rows = list(csv.reader(lines[text.startswith("sep=") :], delimiter=delimiter))
     for person in people:
-        rows = [[person.people(cell, person.is_reused) for cell in row] for row in rows]
+        rows[1:] = [[_with_alias(cell, person) for cell in row] for row in rows[1:]]
     out = io.StringIO()
-    ending = "\r\n" if header.endswith("\r") else "\n"
-    csv.writer(out, delimiter=delimiter, lineterminator=ending).writerows(rows)
-    return header + newline + out.getvalue()
+    csv.writer(out, lineterminator="\n").writerows(rows)
+    return out.getvalue()
+
+
+def _with_alias(cell: str, person: Person) -> str:
+    """An erased person and their accounts are renamed as in the marts, so the seed still joins."""
+    reach = Reach.OWN if person.is_everywhere or person.takes_all_accounts else Reach.OTHERS
+    return person.text(person.people(cell, person.is_reused), reach)

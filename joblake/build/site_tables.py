@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ class Built:
     problems: list[tuple[str, str]] = field(default_factory=list)
 
 
-def replace(connection: Connection, built: Built) -> None:
+def replace(connection: Connection, built: Built, timezone: str) -> None:
     """One that is now broken goes too, since its figures would no longer follow the marts."""
     for name in declarations.of_site(connection, "marts"):
         connection.execute(f"drop table if exists marts.main.{identifier(name)}")
@@ -44,6 +45,8 @@ def replace(connection: Connection, built: Built) -> None:
     problems = list(built.problems)
     if built.nodes:
         connection.execute(f"attach {quoted(built.database)} as site (read_only)")
+        # A view is worked out as it is copied.
+        connection.execute(f"set TimeZone = {quoted(timezone)}")
         for node in built.nodes:
             try:
                 _copy(connection, node)
@@ -51,7 +54,7 @@ def replace(connection: Connection, built: Built) -> None:
                 if isinstance(error, duckdb.IOException | duckdb.FatalException):
                     raise
                 problems.append((node["original_file_path"], str(error).splitlines()[0]))
-        connection.execute("detach site")
+        connection.execute("detach site; set TimeZone = 'UTC'")
     for problem in problems:
         connection.execute(f"insert into marts.meta.{SITE_PROBLEMS} values (?, ?)", problem)
 
@@ -81,6 +84,10 @@ def _copy(connection: Connection, node: Node) -> None:
 
 def _declaration(meta: Mapping[str, Any], columns: Mapping[str, str]) -> Declaration:
     """Raises ValueError."""
+    # Other tools have keys in `meta` too, but one of ours that is misspelt would hide nothing.
+    for key in meta.keys() - Declaration.model_fields.keys():
+        for meant in get_close_matches(str(key).lower(), Declaration.model_fields, 1, 0.7):
+            raise ValueError(f'its meta has "{key}". Write {meant}')
     audience = meta.get("visible_to", "staff")
     if str(audience) not in _AUDIENCES:
         raise ValueError(f'visible_to is "{audience}". Give one of: {", ".join(_AUDIENCES)}')

@@ -42,6 +42,11 @@ def marts_file(work: Path) -> Path:
     return work / "marts.duckdb"
 
 
+def site_file(work: Path) -> Path:
+    """The site's own dbt project is written out beside it."""
+    return work / "dbt" / "site" / "site.duckdb"
+
+
 class Files:
     """Both, opened when they are needed. dbt cannot open them until they are closed."""
 
@@ -77,6 +82,7 @@ def discard(lake: Lake) -> None:
         path.unlink(missing_ok=True)
         Path(f"{path}.wal").unlink(missing_ok=True)
         shutil.rmtree(f"{path}.tmp", ignore_errors=True)
+    shutil.rmtree(site_file(lake.work).parent, ignore_errors=True)
 
 
 def can_go_on(files: Files, basis: str, of_files: Mapping[str, str]) -> bool:

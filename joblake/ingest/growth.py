@@ -110,7 +110,8 @@ def has_plain_lines(path: Path) -> bool:
     """Whether it can be cut after any newline byte."""
     start = next(Source(path, block_bytes=2**16).decompressed_blocks(), b"")
     is_classic_mac = b"\n" not in start and b"\r" in start[:-1]
-    is_utf8 = detect_encoding(start).startswith("utf-8")
+    # Zeros for what a rotator emptied out are no sign of an encoding.
+    is_utf8 = start.startswith(bytes(8)) or detect_encoding(start).startswith("utf-8")
     return is_utf8 and not (start.startswith(b"PAR1") or is_classic_mac)
 
 

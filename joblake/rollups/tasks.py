@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _STANDING_TABLES = """
     select schema_name || '.' || table_name from duckdb_tables()
     where database_name = 'build' and (
-        schema_name = 'settings' and table_name in ('lake', 'hosts')
+        schema_name = 'settings' and table_name in ('lake', 'hosts', 'limits')
         or schema_name = 'raw' and ends_with(table_name, '_samples')
     )
 """
@@ -87,7 +87,7 @@ def _run_on_worker(
         for table in tables:
             table.create(own)
         own.execute(
-            "set variable limits = (select lake from settings.lake); "
+            "set variable limits = (select limits from settings.limits); "
             "set memory_limit = getvariable('limits').memory_limit; "
             "set max_temp_directory_size = getvariable('limits').temporary_disk_limit"
         )

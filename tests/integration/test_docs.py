@@ -70,7 +70,7 @@ def test_the_guide_gives_the_export_command_that_errors_give():
 def test_links_and_named_tests_exist():
     for page in PAGES:
         text = page.read_text()
-        links = [page.parent / link for link in re.findall(r"\]\(([^)#]+)", text)]
+        links = [page.parent / link for link in re.findall(r"\]\((?!https:)([^)#]+)", text)]
         tests = [CHECKOUT / name for name in re.findall(r"`(tests/[^`]+)`", text)]
         assert [path for path in (*links, *tests) if not path.exists()] == []
 

@@ -111,18 +111,27 @@ def test_a_broken_file_is_named_and_takes_only_what_rests_on_it(lake, build):
         ),
         "models/open.sql": ("{{ config(meta={'visible_to': 'all'}) }} select 1", "Give one of"),
         "models/mine.sql": ("{{ config(meta={'visible_to': 'user'}) }} select 1", '"user_name"'),
+        "models/loop.sql": ("select * from {{ ref('loop') }}", "loop reads loop"),
+        "models/leaky.sql": (
+            "{{ config(meta={'visible_to': 'everyone', 'visible_column': ['n']}) }} select 1 as n",
+            "Write visible_columns",
+        ),
+        "models/astray.csv": ("a\n1\n", "go in seeds/"),
+        "seeds/blank.csv": ("", "it is empty"),
         "models/singly.sql": ("select 1 as n", "the test has_no_rows failed"),
     }
     sound = {
         "models/order.sql": "{{ config(materialized='view') }} "
         "select count(*) as n from {{ ref('fct_jobs') }}",
+        "seeds/site.CSV": "a\n1\n",
+        "models/loop.yml": "models: [{name: loop, description: Its model is broken.}]",
         "tests/has_no_rows.sql": "select * from {{ ref('singly') }}",
     }
     problems = build(of_the_guide() | sound | {name: text for name, (text, _) in broken.items()})
     assert problems.keys() == broken.keys()
     for name, (_, said) in broken.items():
         assert said in problems[name]
-    assert own_tables(lake) == {"departments", "usage_by_department", "order"}
+    assert own_tables(lake) == {"departments", "usage_by_department", "order", "site"}
     assert values(lake, 'select n, (select count(*) from fct_jobs) from "order"') == [(4, 4)]
     assert values(lake, BY_DEPARTMENT) == HOURS
 
@@ -132,16 +141,22 @@ def test_a_table_that_fails_its_test_or_loses_its_properties_does_not_stay(lake,
     twice = {"seeds/departments.csv": files["seeds/departments.csv"] + "chem,Physics\n"}
     assert "the test unique_departments_account failed" in build(files | twice)[min(twice)]
     assert own_tables(lake) == set()
-    assert list(build(files | {"models/departments.yml": "seeds: [\n"})) == [
-        "models/departments.yml"
-    ]
-    assert own_tables(lake) == set()
+    for name, text in (
+        ("models/departments.yml", "seeds: [\n"),
+        ("models/departments.yml", "seeds: [{name: departmens}]"),
+        ("tests/misspelt.sql", "select * from {{ ref('departmens') }}"),
+        ("tests/unclosed.sql", "select * from {{ ref('departments')"),
+    ):
+        assert (list(build(files | {name: text})), own_tables(lake)) == ([name], set())
     assert (build({}), own_tables(lake)) == ({}, set())
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_a_seed_reads_as_a_spreadsheet_saves_it(lake, build, encoding):
-    seed = 'account;department\r\nchem;"Chimie, générale"\r\n'.encode(encoding)
+@pytest.mark.parametrize(
+    ("encoding", "first", "end"),
+    [("utf-8-sig", "sep=;\r\n", "\r\n"), ("utf-16", "", "\r\n"), ("cp1252", "", "\r")],
+)
+def test_a_seed_reads_as_a_spreadsheet_saves_it(lake, build, encoding, first, end):
+    seed = f"{first}account;department{end}chem;Chimie, générale{end}".encode(encoding)
     assert build(of_the_guide() | {"seeds/departments.csv": seed}) == {}
     assert values(lake, BY_DEPARTMENT) == [("Chimie, générale", 2), ("No department", 8)]
 
@@ -187,10 +202,15 @@ def test_only_what_is_declared_is_shown_or_exported_with_pseudonyms(lake, build,
 
 
 def test_a_run_publishes_them_and_they_outlive_an_erasure_and_a_restore(tmp_path):
-    lake = centre.new_lake(tmp_path / "first", "")
-    centre.add(lake, tmp_path, {"jobs.txt": JOBS})
+    lake = Lake.create(tmp_path / "first", "America/New_York", "main")
+    centre.add(lake, tmp_path, {"jobs.txt": JOBS.replace("chem", "zelda_lab")})
     more = {
-        "seeds/rooms.csv": "user_name,room\nzelda,12\nbob,14\n",
+        "seeds/rooms.csv": "user_name,room\rzelda,12\rbob,14\r",
+        "seeds/departments.csv": of_the_guide()["seeds/departments.csv"].replace(
+            "chem", "zelda_lab"
+        ),
+        "models/days.sql": "{{ config(materialized='view') }} "
+        "select distinct started_at::date::varchar as day from {{ ref('fct_jobs') }}",
         "models/typo.sql": "select nothing",
     }
     write(lake, of_the_guide() | more)
@@ -205,6 +225,8 @@ def test_a_run_publishes_them_and_they_outlive_an_erasure_and_a_restore(tmp_path
     assert values(lake, BY_DEPARTMENT) == HOURS
     assert values(lake, "select sum(room) from fct_jobs join rooms using (user_name)") == [(54,)]
     assert b"zelda" not in lake.published.read_bytes()
+    assert values(lake, "from days") == [("2025-02-28",)]
+    assert joblake("run", lake=root).returncode == 1
 
     graph = make_definitions(root).resolve_asset_graph()
     node = graph.get(dg.AssetKey(["site", "usage_by_department"]))

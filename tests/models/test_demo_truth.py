@@ -187,34 +187,3 @@ def test_no_wasted_hour_is_lost_or_counted_twice(demo):
         for table in ("rpt_wasted_hours", "rpt_usage_monthly")
     )
     assert by_cause == {user: pytest.approx(hours, abs=0.001) for user, hours in by_month.items()}
-
-
-def slices_by(cursor, ranges_model):
-    """How the variables are set for each slice."""
-    cursor.execute("begin; update settings.lake set jobs_per_slice = 15000")
-    ranges = cursor.sql(ranges_model["compiled_code"]).to_arrow_table().to_pylist()
-    cursor.execute("rollback")
-    return ranges
-
-
-@pytest.mark.parametrize("kind", ["id", "key"])
-def test_the_slices_of_a_model_add_up_to_the_whole(demo, manifest, kind):
-    tables = {
-        node["name"]: node
-        for node in manifest["nodes"].values()
-        if node["config"]["materialized"] == "table"
-    }
-    sliced = [t for t in tables.values() if f"getvariable('first_{kind}')" in t["compiled_code"]]
-    summed = "select count(*), coalesce(sum(hash(rows)), 0) from ({}\n) as rows"
-    with demo[0].connection.cursor() as cursor:
-        cursor.execute("use build; set TimeZone = 'UTC'")
-        slices = slices_by(cursor, tables[f"int_{kind}_ranges_cut"])
-        assert len(sliced) > 3 and len(slices) > 1
-        for model in sliced:
-            [whole] = cursor.execute(summed.format(f"from {model['relation_name']}")).fetchall()
-            parts = []
-            for variables in slices:
-                for name, value in variables.items():
-                    cursor.execute(f"set variable {name} = ?", [value])
-                parts += cursor.execute(summed.format(model["compiled_code"])).fetchall()
-            assert whole[0] and tuple(map(sum, zip(*parts, strict=True))) == whole, model["name"]

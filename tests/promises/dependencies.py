@@ -188,8 +188,8 @@ def lake_wide(at):
         ),
         (dump(other.job(at.c, tres="cpu=1,gres/shard=1,node=1")), "fct_job_measures"),
         (dump(other.job(at.c + 1, tres="billing=2,cpu=1,node=1")), "rpt_allocation_days"),
+        (mixbench("own"), "fct_job_roofline"),
         (node_snapshot(at.node), "fct_job_shapes"),
         (f"SwitchName=s1 Nodes={at.node}\n", "fct_job_switches"),
-        (mixbench("own"), "fct_job_roofline"),
     ]
     return first, changes

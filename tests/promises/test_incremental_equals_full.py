@@ -7,7 +7,7 @@ import pytest
 from joblake.build import builder
 from joblake.build.graph import ACCOUNTING, DIAGNOSIS, STAGES
 from joblake.lake.layout import CONFIG_NAME, Lake
-from joblake.lake.query import open_marts
+from joblake.lake.query import fetch, open_marts
 from tests.promises.dependencies import BLOCK, OF_NEIGHBOURS, Place, lake_wide
 from tests.support import centre
 from tests.support.site import dump, graph_of, job, joblake
@@ -40,7 +40,7 @@ def with_lake_wide_facts(site):
 def published(site):
     with open_marts(site.lake) as marts:
         names = [name for (name,) in marts.execute("show tables").fetchall()]
-        return {name: marts.execute(f"from {name} order by all").fetchall() for name in names}
+        return {name: fetch(marts, f"from {name}") for name in names}
 
 
 def build(site, manifest):
@@ -51,10 +51,14 @@ def build(site, manifest):
 
 
 def assert_equals_full(site):
-    found, right = published(site), site.offer() or site.every_mart()
-    assert found.keys() == right.keys()
-    for name in right:
-        assert found[name] == right[name], name
+    def in_order(rows):
+        return sorted(repr(sorted(row.items())) for row in rows)
+
+    site.offer()
+    found = published(site)
+    assert found.keys() == {name for name, model in site.graph.models.items() if model.is_mart}
+    for name, rows in found.items():
+        assert in_order(rows) == in_order(site.rows(f"from {name}")), name
 
 
 @pytest.mark.parametrize("is_reversed", [False, True])

@@ -33,7 +33,6 @@ class RunSummary:
     check_count: int
     warning_count: int
     has_built: bool
-    has_broken_site_models: bool
 
 
 @dataclass(frozen=True)
@@ -109,7 +108,6 @@ def _run(lake: Lake, backfill: Backfill | None, rebuild: bool, has_news: bool) -
         parse = background.submit(dbt.load if has_news else dbt.parsed)
         from joblake_dagster.definitions import make_definitions
         from joblake_dagster.defs.marts.assets import HAS_CHANGED, keys_without_build
-        from joblake_dagster.defs.marts.site import SITE_CHECK
         from joblake_dagster.defs.raw.assets import FILES_KEY, REJECTED_NOW
         from joblake_dagster.defs.sources.pulling import ANSWERED_SUFFIX
         from joblake_dagster.runtime.history import cause_of, job_conditions
@@ -154,7 +152,7 @@ def _run(lake: Lake, backfill: Backfill | None, rebuild: bool, has_news: bool) -
     [published] = result.asset_materializations_for_node("joblake_duckdb")
     has_built = bool(published.metadata[HAS_CHANGED].value)
     counts = rejected_count, failed_pull_count, len(checks), len(failed)
-    return RunSummary(result.run_id, *counts, has_built, SITE_CHECK in failed)
+    return RunSummary(result.run_id, *counts, has_built)
 
 
 def _backfill_settings(backfill: Backfill) -> tuple[dict[str, str], dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Has dbt parse and build the site's own project, and traces each failure to its file."""
 
+import graphlib
 import json
 import re
 import shutil
@@ -11,8 +12,9 @@ from typing import Any
 
 from joblake.build import site_project
 from joblake.build.graph import Graph
-from joblake.build.site_project import STAND_INS, TABLE_SUFFIXES, SiteFiles
+from joblake.build.site_project import STAND_IN_TAG, STAND_INS, SiteFiles
 from joblake.build.site_tables import Built, Node
+from joblake.build.state import site_file
 from joblake.errors import JoblakeError
 from joblake.lake.layout import Lake
 from joblake_dagster.runtime.dbt_process import DbtProcess
@@ -32,7 +34,7 @@ class SiteDbt:
     def __init__(self, lake: Lake, graph: Graph, dbt: DbtProcess) -> None:
         self._lake, self._dbt, self._files = lake, dbt, SiteFiles(lake)
         self._marts = [name for name, model in graph.models.items() if model.is_mart]
-        self._database = site_project.database_file(lake)
+        self._database = site_file(lake.work)
         self.identity = self._files.fingerprint and site_project.identity(lake, self._files)
         self._folder = self._database.with_name(f"project-{self.identity}")
         # Of the last build, by dbt's id.
@@ -52,15 +54,14 @@ class SiteDbt:
     def _parse_what_is_sound(self) -> dict[str, Node]:
         """dbt stops at the first broken file, so it parses again without that one."""
         files = self._files
-        files.refuse_names(self._marts)
+        files.refuse_unusable(self._marts)
         while True:
             shutil.rmtree(self._folder, ignore_errors=True)
             site_project.write(self._lake, self._folder, files.texts, self._marts)
-            # Its models would be published without their tests and their meta.
-            if not all(path.endswith(TABLE_SUFFIXES) for path in files.problems):
+            if files.may_lack_tests:
                 return {}
             try:
-                list(self._dbt.events(["parse"], self._folder / "target", self._folder))
+                events = list(self._dbt.events(["parse"], self._folder / "target", self._folder))
             except JoblakeError as error:
                 said = _one_line(str(error).partition("\n")[2])
                 if path := _named_in(said, files.texts):
@@ -69,8 +70,16 @@ class SiteDbt:
                     files.problems["models"] = said
                 continue
             manifest = json.loads((self._folder / "target" / "manifest.json").read_bytes())
-            nodes = (manifest["nodes"] | manifest["unit_tests"]).items()
-            return {k: n for k, n in nodes if not n["original_file_path"].startswith(STAND_INS)}
+            nodes = {
+                key: node
+                for key, node in (manifest["nodes"] | manifest["unit_tests"]).items()
+                if not node["original_file_path"].startswith(STAND_INS)
+            }
+            unsound = dict([*_misspelt(events, files), *_in_a_cycle(nodes)])
+            if not unsound:
+                return nodes
+            for path, problem in unsound.items():
+                files.refuse(path, problem)
 
     def build(self) -> Built:
         """From nothing, since the marts under it may have changed anywhere."""
@@ -84,8 +93,7 @@ class SiteDbt:
     def _run(self, parsed: Parsed, built: Built) -> None:
         target = self._folder / "target"
         (results := target / "run_results.json").unlink(missing_ok=True)
-        names = [node["name"] for node in parsed.nodes.values()]
-        command = ["build", "--indirect-selection", "empty", "--select", *names]
+        command = ["build", "--indirect-selection", "empty", "--exclude", f"tag:{STAND_IN_TAG}"]
         try:
             list(self._dbt.events(command, target, self._folder))
         except JoblakeError as error:
@@ -102,6 +110,29 @@ class SiteDbt:
         with self._dbt.parse_lock.held(), suppress(FileNotFoundError):
             for path in set(self._database.parent.iterdir()) - {self._folder}:
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def _misspelt(events: list[dict[str, Any]], files: SiteFiles) -> Iterator[tuple[str, str]]:
+    """dbt only warns of a test or of properties for a table that is not there, and drops them."""
+    broken = {Path(path).stem for path in files.problems}
+    for event in events:
+        data, said = event["data"], _one_line(event["info"]["msg"])
+        if event["info"]["name"] in ("NodeNotFoundOrDisabled", "NoNodeForYamlKey"):
+            name = data.get("target_name") or data["patch_name"]
+            is_meant = name in broken or data.get("disabled") == "True"
+            if not is_meant and (path := _named_in(said, files.texts)):
+                yield path, said.removeprefix("[WARNING]: ")
+
+
+def _in_a_cycle(nodes: Mapping[str, Node]) -> Iterator[tuple[str, str]]:
+    """dbt's parse lets one pass."""
+    parents = {key: node["depends_on"].get("nodes", ()) for key, node in nodes.items()}
+    try:
+        graphlib.TopologicalSorter(parents).prepare()
+    except graphlib.CycleError as error:
+        names = " reads ".join(nodes[key]["name"] for key in reversed(error.args[1]))
+        for key in error.args[1]:
+            yield nodes[key]["original_file_path"], f"{names}. A model cannot read itself"
 
 
 def is_table(node: Node) -> bool:
@@ -125,7 +156,8 @@ def _failures(
         if result["status"] in ("error", "fail") and key in nodes:
             node, said = nodes[key], _one_line(result["message"] or "")
             if not node["resource_type"].endswith("test"):
-                yield key, said
+                is_seed = node["resource_type"] == "seed" and "Conversion Error" in said
+                yield key, said + ". Give that column a type under column_types" * is_seed
                 continue
             for own in [own for own in tested_by(node) if own in nodes] or [key]:
                 yield own, f"the test {node['name']} failed: {said}"

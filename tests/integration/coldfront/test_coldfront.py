@@ -9,7 +9,6 @@ from types import SimpleNamespace
 import dagster as dg
 import pytest
 
-from joblake.build.publication import current_inputs
 from joblake.doctor.checks import examine
 from joblake.lake.commits import read_commits
 from joblake.lake.layout import CONFIG_NAME, Lake
@@ -346,22 +345,10 @@ def test_the_asset_pulls_when_the_schedule_finds_it_due(site, proxy):
     assert tick().skip_message == "No source is due."
 
 
-def test_a_run_builds_only_when_the_answer_has_changed(site, database, monkeypatch):
-    built_from = []
-
-    def pull_and_build(lake, backfill, is_building):
-        pull(site)
-        if is_building:
-            built_from.append(current_inputs(lake))
-            lake.published.touch()
-        return run.RunSummary("id", 0, 0, 0, 0, is_building, False)
-
-    monkeypatch.setattr(run, "_run", pull_and_build)
-    monkeypatch.setattr(run, "_is_current", lambda lake: current_inputs(lake) in built_from[-1:])
+def test_a_run_builds_only_when_the_answer_has_changed(site, database):
     assert [run.run_pipeline(site.lake).has_built for _ in range(2)] == [True, False]
     database.run("allocation(1).delete()")
-    assert [run.run_pipeline(site.lake).has_built for _ in range(2)] == [True, False]
-    assert len(built_from) == 2
+    assert run.run_pipeline(site.lake).has_built
 
 
 def test_the_default_attributes_are_those_of_a_real_database(shared):

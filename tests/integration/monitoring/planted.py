@@ -96,11 +96,11 @@ def lake_with(folder, *entries):
     return Lake.open(root)
 
 
-def pull_until(lake, end, **options):
+def pull_until(lake, end, refused_count=0, **options):
     """The failures."""
     options = {"clock": lambda: end + LAG} | options
     outcomes = list(pull(lake, chosen_monitors(lake), **options))
-    assert not any(outcome.bad_records for outcome in outcomes)
+    assert sum(len(outcome.bad_records) for outcome in outcomes) == refused_count
     return [outcome.rejection for outcome in outcomes if outcome.rejection]
 
 

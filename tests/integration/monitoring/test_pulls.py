@@ -266,8 +266,8 @@ def test_far_dates_move_no_window(influxdb, tmp_path):
     points(in_2000, START + 600, in_2099)
     settings = {"database": "far", "since": None, "window_minutes": 1440, **SIGN_ON}
     lake = lake_with(tmp_path, entry("influxdb", influxdb.url, **settings))
-    # Nor does a pull made while the clock said 2099.
-    assert pull_until(lake, in_2099 + HOUR) == []
+    # Nor does a pull made while the clock said 2099. Its sample is refused.
+    assert pull_until(lake, in_2099 + HOUR, refused_count=1) == []
     assert pull_until(lake, START + HOUR) == []
     assert [span for span in windows(lake) if span[0] < 24] == [(-7 * 24, 0), (0, 1)]
     assert due_sources(lake, chosen_monitors(lake), START + 1.5 * HOUR) == []
@@ -277,7 +277,6 @@ def test_far_dates_move_no_window(influxdb, tmp_path):
     assert raw(lake, "memory_samples", "epoch(sampled_at)") == [
         (START + 600,),
         (START + HOUR + 600,),
-        (in_2099,),
     ]
 
 

@@ -75,6 +75,8 @@ def made_by(site):
     assert {outcome.input for outcome in outcomes} == set(inputs)
     said = [line for own in outcomes for line in (result_line(own), *problem_lines(own))]
     commits = [asdict(commit) | {"committed_at": None} for commit in read_commits(site.lake)]
+    for file in (file for commit in commits for file in commit["files"]):
+        file["path"] = Path(file["path"]).name
     add_samples(site, "nic_samples", FABRIC.samples)
     return {
         "messages": [line.replace(str(site.lake.root), "LAKE") for line in said],
@@ -84,7 +86,8 @@ def made_by(site):
 
 
 def assert_same(found, expected):
-    assert [name for name in expected if found[name] != expected[name]] == []
+    differing = [name for name in expected if found[name] != expected[name]]
+    assert not differing, differing
     filled = ("fct_job_metrics", "fct_job_timeline", "fct_job_congestion", "fct_simulated_jobs")
     assert [name for name in filled if not expected[name]] == []
     assert len(expected["commits"]) == 4

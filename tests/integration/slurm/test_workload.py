@@ -18,10 +18,10 @@ from tests.integration.slurm.cluster import Lab
 from tests.integration.slurm.workload import (
     AWKWARD_NAME,
     LINGER,
-    NVML_ORDER,
     WORK,
     install_collector,
     let_go,
+    nvml_order,
     run_jobs_whose_epilog_suffers,
     run_ordinary_jobs,
     run_task_farms,
@@ -109,14 +109,14 @@ def test_each_jobs_utilization_is_the_planted_one(centre):
             assert by_card == pytest.approx(percents), row
 
 
-def test_cards_are_tied_to_jobs_although_every_numbering_differs(centre):
+def test_cards_are_tied_to_jobs_although_their_minor_numbers_differ(centre):
     cards = centre.rows("from fct_job_cards where node_name <> 'gpu05'")
     for card in cards:
         minor = card["slurm_index"] + 2 * (card["node_name"] > "gpu04")
         assert pick(card, "gpu_uuid", "minor_number", "nvml_index") == (
             f"GPU-{card['node_name']}-{minor}",
             minor,
-            NVML_ORDER.index(minor),
+            nvml_order(card["node_name"]).index(minor),
         )
     assert {card["slurm_index"] for card in cards} == {0, 1, 2, 3}
 

@@ -14,7 +14,6 @@ LINGER = (
     "touch /srv/marks/$SLURM_JOB_ID; until [ -e /srv/marks/$SLURM_JOB_ID.go ]; do sleep .3; done"
 )
 AWKWARD_NAME = "a|b\n99|größe"
-NVML_ORDER = (3, 1, 0, 2)
 KILL_THE_COLLECTOR = """for process in /proc/[0-9]*; do
     grep -qs joblake-nod[e] $process/cmdline && grep -qs NODENAME=gpu08 $process/environ &&
         kill -9 ${process#/proc/}
@@ -43,6 +42,11 @@ timeout_seconds = 60
 """
 
 
+def nvml_order(node):
+    """Of the minor numbers. Nothing confines the lab's jobs, so it has to agree with gres.conf."""
+    return (2, 3, 1, 0) if node > "gpu04" else (0, 1, 2, 3)
+
+
 def install_collector(folder):
     library = standin.build_library(folder / "library")
     subprocess.run([JOBLAKE, "node", "build", "--out", folder / "joblake-node"], check=True)
@@ -55,7 +59,7 @@ def install_collector(folder):
         (folder / name).mkdir()
     (folder / "marks").chmod(0o777)
     nodes = [f"gpu{number:02}" for number in range(1, 10)]
-    return {n: standin.Driver(folder / "drivers" / n, library, NVML_ORDER) for n in nodes}
+    return {n: standin.Driver(folder / "drivers" / n, library, nvml_order(n)) for n in nodes}
 
 
 def wait_for_marks(lab, *job_ids):

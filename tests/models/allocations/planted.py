@@ -63,6 +63,11 @@ class Attempt:
         return self.evidence != "none" and self.percent > 0
 
     @property
+    def has_opened(self):
+        """Half of the jobs at 0% had a process on their GPUs, and so are not "never used"."""
+        return self.percent > 0 or self.number % 2 == 0
+
+    @property
     def card_group(self):
         return "1-4" if self.requested <= 4 else "5-16" if self.requested <= 16 else "17+"
 
@@ -98,7 +103,8 @@ def accounting(a):
     }
     processes = [process | {"pid": a.number, "serial": f"{a.number}-{n}"} for n in range(a.cards)]
     whole = json.dumps(processes)
-    comments = {"measured": whole, "lower_bound": whole[:-1] + ', {"pid": 1, "ti', "none": ""}
+    measured = whole if a.has_opened else "[]"
+    comments = {"measured": measured, "lower_bound": whole[:-1] + ', {"pid": 1, "ti', "none": ""}
     return job(
         a.number,
         Cluster=a.cluster,

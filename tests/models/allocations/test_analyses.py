@@ -41,7 +41,7 @@ def mean(values):
 
 def use(attempts):
     measured = [a for a in attempts if a.is_measured]
-    never_used_count = sum(a.percent == 0 for a in measured)
+    never_used_count = sum(not a.has_opened for a in measured)
     measured_hours = sum(a.hours for a in measured)
     used_hours = sum(a.hours * a.percent / 100 for a in measured)
     return {
@@ -97,7 +97,7 @@ def test_the_headline_figures(lake):
             "process_weighted_attempt_count": len(measured),
             "mean_process_weighted_utilization": mean([a.percent / 100 for a in measured]),
             "memory_attempt_count": len(measured),
-            "mean_memory_ratio": mean([a.memory_mib / CARD_MIB for a in measured]),
+            "mean_memory_ratio": mean([a.memory_mib * a.has_opened / CARD_MIB for a in measured]),
             "mean_used_memory_ratio": mean(
                 [a.memory_mib / CARD_MIB for a in measured if a.percent]
             ),

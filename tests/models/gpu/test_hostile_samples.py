@@ -71,7 +71,8 @@ def series(chance, table):
         {name: pa.array(own, schema.field(name).type) for name, own in columns.items()}
     )
     place = (chance.choice(NODES), chance.choice(("ldms", "telegraf")))
-    passed = screen(table, typed, {}).to_pylist()
+    named = typed.append_column("node", pa.array([place[0]] * len(typed)))
+    passed = screen(table, named, {}).drop_columns("node").to_pylist()
     rows = [sample(at, *place, **labels, **row) for at, row in zip(seconds, passed, strict=True)]
     return rows + chance.choices(rows, k=chance.choice((0, 3)))
 
@@ -109,6 +110,8 @@ def test_no_samples_stop_a_build_or_move_another_jobs_figures(new_site, undistur
     site = with_a_sound_job(new_site(settings="[network]\ninfiniband_tick_ns = 4\n"))
     for table in SAMPLE_TABLES:
         add_samples(site, table, [row for _ in range(60) for row in series(chance, table)])
+    # The time of an ingest bounds those of samples.
+    site.add(f"#Time,ProducerName,gpu_id,gpu_utilization\n{START},elsewhere,0,1\n")
     assert sound_figures(site) == undisturbed
     for mart, rows in site.every_mart().items():
         floats = (value for row in rows for value in row if isinstance(value, float))

@@ -68,9 +68,6 @@ def cases(samples, site):
                 # A container's id gives way to --node.
                 host = re.search('Hostname="(?![0-9a-f]{12}")(.*?)"', labels)
                 hosts[host and host[1]][metric].append(float(value) * SCALES.get(metric, 1))
-        # Engine activity stands in, on a line that names no card.
-        for value in re.findall(r"(?m)^DCGM_FI_PROF_GR_ENGINE_ACTIVE (\S+)$", path.read_text()):
-            hosts[None][LOAD].append(float(value))
         yield path, start, hosts
     path = samples / "dcgm_ground_truth/h100-dgemm.csv"
     mapping = site.write(f'[columns]\npower_w = "{POWER}"\ngpu_util_pct = "{LOAD} %"\n')

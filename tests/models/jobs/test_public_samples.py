@@ -1,7 +1,7 @@
 """Other sites' sacct output, against what other tools read from it."""
 
 import json
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -217,7 +217,14 @@ def test_jobstats_comments(site, samples):
     site.add(
         dump(
             *(
-                job(n, AdminComment=comment, AllocTRES=f"cpu=40,gres/gpu={summary['gpus']},node=1")
+                job(
+                    n,
+                    End=(
+                        datetime(2025, 3, 1) + timedelta(seconds=summary["total_time"])
+                    ).isoformat(),
+                    AdminComment=comment,
+                    AllocTRES=f"cpu=40,gres/gpu={summary['gpus']},node=1",
+                )
                 for n, (comment, summary) in enumerate(zip(comments, decoded, strict=True), 1)
             )
         )

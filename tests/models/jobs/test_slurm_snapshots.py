@@ -166,7 +166,7 @@ def test_repeated_pulls_give_the_marts_of_the_last_alone(new_site):
         pulled(hourly, text, DAY + hours * HOUR)
         assert pick(hourly.jobs()[0], "elapsed_seconds") == (hours * HOUR,)
     assert hourly.every_mart() == pulled(new_site(), ended, DAY + 3 * HOUR).every_mart()
-    assert hourly.values("select count(*) from main_staging.stg_slurm__jobs") == [(1,)]
+    assert hourly.values("select count(*) from int_job_records_scoped") == [(1,)]
 
 
 @pytest.mark.parametrize(

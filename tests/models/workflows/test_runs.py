@@ -48,7 +48,7 @@ def lake(new_site):
         job(12, AllocTRES=TWO_GPUS, AdminComment=processes((3, 0, 3600, 50))),
         job(13, AllocTRES=TWO_GPUS, NodeList="g1"),
         job(14, AllocTRES=TWO_GPUS),
-        job(15, AllocTRES=TWO_GPUS, AdminComment=processes((4, 0, 3600, 0))),
+        job(15, AllocTRES=TWO_GPUS, AdminComment="[]"),
     ]
     jobs = [{"Cluster": "main", "JobIDRaw": row["JobID"]} | row for row in jobs]
     records = [

@@ -341,3 +341,9 @@ def test_step_ten_saved_by_a_spreadsheet_stays_apart_from_step_one(site):
     site.add(dump(job(1), step("1.1", end="00:10"), *windows, step("1.1", "00:30", "01:00")))
     query = "select step_id, elapsed_seconds from fct_job_steps order by all"
     assert site.values(query) == [("1", 600), ("10", 1800), ("2", 1200)]
+
+
+def test_slurms_mark_for_no_energy_is_none_when_summed_over_nodes(site):
+    tres = f"cpu=3,energy={3 * 0xFFFFFFFE},node=3"
+    [row] = site.add(dump(job(1, End="2025-03-05T00:00:00", AllocTRES=tres))).jobs()
+    assert (row["energy_joules"], row["data_warnings"]) == (None, ["impossible_energy"])

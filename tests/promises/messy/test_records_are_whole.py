@@ -108,8 +108,8 @@ NO_VAL, NO_VAL64 = 0xFFFFFFFE, 0xFFFFFFFFFFFFFFFE
         ({"set": True, "infinite": False, "number": 700}, None, None, 700),
         ({"set": False, "infinite": False, "number": 0}, 800, 6, 800),
         (0, -2, 900, 900),
-        (NO_VAL64, NO_VAL, 900, 900),
-        (-2, -4, 3 * NO_VAL, None),
+        (NO_VAL, NO_VAL64, 900, 900),
+        (-2, -4, 0, None),
     ],
 )
 def test_json_gives_energy_from_each_field(read, consumed, allocated, total, expected):

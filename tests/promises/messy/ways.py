@@ -78,7 +78,7 @@ OF_TABLES = {
 
 # These cannot always be undone. Then the message must have these words.
 UNCLEAR = {
-    "no last line end": (str.rstrip, r"has no end"),
+    "no last line end": (str.rstrip, r"has no (line )?end"),
     "a code fence": (lambda text: f"```\n{text}```\n", r"```|line \d|:1:"),
     "no-break spaces": (lambda text: text.replace(" ", "\N{NO-BREAK SPACE}"), r"no-break"),
     "dates day first": (

@@ -49,7 +49,9 @@ def files_with_traces(lake):
             return repr(pq.ParquetFile(path).read().to_pylist())
         if path.suffix == ".duckdb":
             with duckdb.connect(path, read_only=True) as database:
-                return repr(database.sql("from fct_jobs").fetchall())
+                tables = database.sql("select schema_name, table_name from duckdb_tables()")
+                rows = [database.sql(f"from {s}.{t}").fetchall() for s, t in tables.fetchall()]
+            return repr([rows, path.read_bytes()])
         content = path.read_bytes()
         return (gzip.decompress(content) if content[:2] == b"\x1f\x8b" else content).decode()
 

@@ -47,7 +47,7 @@ def test_the_disk_is_full_at_every_stage(tmp_path):
 
 
 def test_ingests_builds_and_compaction_run_at_once(lake, marts, manifest, tmp_path):
-    (tmp_path / "manifest.json").write_text(json.dumps(centre.only(manifest, ["fct_jobs"])))
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
     exit_codes, said = ordeal("together", tmp_path)
     assert exit_codes == [0] * 5, said
     busy = Lake.open(tmp_path / "busy")

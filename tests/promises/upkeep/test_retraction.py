@@ -53,15 +53,15 @@ def test_one_file_leaves_a_batch_and_comes_back(lake, tmp_path):
     assert (compact(lake).problems, holdings(lake)) == ([], both)
 
 
-def test_the_doctor_names_the_command_for_a_file_read_in_two_zones(lake, tmp_path):
+def test_of_a_file_read_in_two_zones_one_reading_goes_by_its_id(lake, tmp_path):
     before = holdings(lake)
     add(lake, tmp_path, {"jobs-0.txt": centre.jobs_of(0)}, timezone="Asia/Tokyo")
-    with pytest.raises(JoblakeError, match=r"(?s)fits 2 files.*Asia/Tokyo"):
+    with pytest.raises(JoblakeError, match=r"(?s)fits 2 files.*Asia/Tokyo") as raised:
         take_back(lake, "jobs-0.txt")
     with pytest.raises(JoblakeError, match='no file or batch "jobs"'):
         take_back(lake, "jobs")
-    advice = in_process("doctor", lake=lake).partition("If Asia/Tokyo is wrong, run `joblake ")[2]
-    in_process(*advice.partition("`")[0].split(), "--yes", lake=lake)
+    [line] = [line for line in str(raised.value).splitlines() if "Asia/Tokyo" in line]
+    in_process("upkeep", "retract", line.split()[0], "--yes", lake=lake)
     assert holdings(lake) == before
 
 

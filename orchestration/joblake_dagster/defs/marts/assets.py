@@ -14,6 +14,7 @@ from joblake.build.simulation_sources import SIMULATION_PARENTS
 from joblake.build.sources import settings_tables
 from joblake_collectors.telemetry.tables import SAMPLE_TABLES
 from joblake_dagster.defs.marts.site import SITE_KEY
+from joblake_dagster.defs.raw.assets import FILES_KEY
 from joblake_dagster.runtime.build_session import ROLLUPS, SIMULATIONS, SITE, BuildSession, Results
 from joblake_dagster.runtime.resources import LakeResource
 
@@ -175,7 +176,8 @@ def _step_assets(manifest: Mapping[str, Any], step: str, parents: list[Any]) -> 
 def published_asset(manifest: Mapping[str, Any]) -> dg.AssetsDefinition:
     @dg.asset(
         key=PUBLISHED_KEY,
-        deps=[SITE_KEY, *(dg.AssetKey(mart["name"]) for mart in marts(manifest))],
+        # A run that leaves the models out must still publish after it has collected.
+        deps=[FILES_KEY, SITE_KEY, *(dg.AssetKey(mart["name"]) for mart in marts(manifest))],
         group_name="published",
         kinds={"duckdb"},
     )

@@ -139,7 +139,11 @@ SAVED_FORMS = {
 
 @pytest.mark.parametrize("form", SAVED_FORMS)
 def test_a_dump_as_people_save_it_reads_like_the_clean_one(read, form):
-    assert read(SAVED_FORMS[form]) == read(CLEAN)
+    def facts(content):
+        rows, bad_records = read(content)
+        return [row | dict.fromkeys(("may_be_cut", "has_local_times")) for row in rows], bad_records
+
+    assert facts(SAVED_FORMS[form]) == facts(CLEAN)
 
 
 @pytest.mark.parametrize("delimiter", ["|", ",", "^|^", "@", "\x1f"])
@@ -245,7 +249,7 @@ def test_a_stray_line_is_not_taken_for_the_last_fields_next_line(read, stray):
     [
         ("JobID|User|State\n1|ann|FAILED\n", {}, "no Start field.*sacct --allusers"),
         (f"User|Start\nann|{TIMES[0]}\n", {}, r"no JobID \(or JobIDRaw\) field"),
-        (joined(ROWS), {}, "name its fields with --fields"),
+        (joined(ROWS), {}, "Name its fields with --fields"),
         (joined(ROWS), {"fields": "JobID,Start"}, "do not fit the 2 fields"),
         (joined(ROWS), {"fields": "JobID,Strat"}, '"Strat", which is no sacct field'),
         ("\n", {}, "empty"),

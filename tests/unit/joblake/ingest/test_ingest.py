@@ -123,7 +123,7 @@ def test_json_refusals_name_the_cause(site, content, cause):
 def test_folders_are_collected_once_and_again_when_a_file_grows(new_site):
     site = new_site(settings='[[sources]]\npath = "../more"\ncluster = "other"')
     (site.folder / "more").mkdir()
-    site.write(dump(job(1)), "more/a.txt")
+    site.write(dump(job(1, "00:20")), "more/a.txt")
     site.write(dump(job(9)), "lake/inbox/b.txt.tmp")
     growing = site.write(dump(job(1)), "lake/inbox/a.txt")
     os.utime(growing, (0, 1000))

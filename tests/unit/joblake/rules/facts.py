@@ -32,7 +32,7 @@ class Judged:
         self.evaluator = Evaluator(rules, timezone)
         self._connection = duckdb.connect(config={"threads": 1})
         self._connection.register("given", pa.Table.from_pylist(jobs, pa.schema(schema)))
-        self._connection.execute("create table facts as from given")
+        self._connection.execute("create table facts as select *, 0 as id_block from given")
 
     def rows(self, query):
         return fetch(self._connection, query(self.evaluator, "facts"))
