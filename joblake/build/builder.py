@@ -83,7 +83,7 @@ class Build:
             self._note(dict.fromkeys([*names, *(f"published {name}" for name in names)], ""))
             blocks.begin_part(self._files.connection, self.graph, stage, own)
             self._files.close()
-            is_large = self._is_large and number == len(parts)
+            is_large = self._is_large and stage == DIAGNOSIS and number == len(parts)
             yield Part(names, tests, is_large, number, len(parts))
             blocks.end_part(self._files.connection, stage, own, stage == DIAGNOSIS)
         self._note(stamps | {model.name: self._stamps[model.name] for model in due})
@@ -191,7 +191,7 @@ class Build:
         is_changed = not publication.holds(self.lake, stamp)
         if is_changed:
             changed = [n for n, own in marts.items() if self._built.get(f"published {n}") != own]
-            publication.prepare(self._files.connection, self.graph.manifest, changed)
+            publication.describe(self._files.connection, self.graph.manifest, changed)
             self._note({f"published {name}": marts[name] for name in changed})
             self._files.close()
             publication.replace(self.lake)

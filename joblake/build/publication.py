@@ -8,9 +8,12 @@ reading the old file.
 import json
 import shutil
 from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+
+import duckdb
 
 from joblake.build import state
 from joblake.build.graph import Manifest, marts
@@ -29,8 +32,8 @@ SUMMARY_NAME = "summary.json"
 _PUBLISHED_STAMP = "published.stamp"
 
 
-def prepare(connection: state.Connection, manifest: Manifest, changed: Collection[str]) -> None:
-    """Gives the marts that have changed their descriptions, and those of jobs their index."""
+def describe(connection: state.Connection, manifest: Manifest, changed: Collection[str]) -> None:
+    """Gives the marts that have changed their descriptions."""
     statements = [
         statement
         for mart in marts(manifest)
@@ -38,9 +41,7 @@ def prepare(connection: state.Connection, manifest: Manifest, changed: Collectio
         for statement in _comments(mart)
     ]
     connection.execute("; ".join(["begin", *statements, "commit"]))
-    # A checkpoint can renumber rows, so the index follows one.
-    connection.execute("checkpoint marts")
-    job_rows.index(connection, "marts")
+    # The copy must lack nothing, and the index must follow this, which can renumber rows.
     connection.execute("checkpoint marts")
 
 
@@ -58,11 +59,26 @@ def _comments(mart: Mapping[str, Any]) -> list[str]:
 def replace(lake: Lake) -> None:
     """The caller holds the build lock, and nothing has the marts' own file open."""
     with lake.scratch() as folder:
-        copy = Path(shutil.copyfile(state.marts_file(lake.work), folder / "candidate.duckdb"))
+        copy = folder / "candidate.duckdb"
+        _copy_with_index(lake, copy)
         lake.share(copy)
         # A client that wrote to the old file leaves a log, which DuckDB would replay on the new.
         Path(f"{lake.published}.wal").unlink(missing_ok=True)
         durable.move_into_place(copy, lake.published)
+
+
+def _copy_with_index(lake: Lake, copy: Path) -> None:
+    """The copy waits for the disk and the index for the cores, so they are made together."""
+    source = state.marts_file(lake.work)
+    # A vacuum would renumber the rows under the index.
+    config = state.limits(lake) | {"max_vacuum_tasks": 0, "temp_directory": f"{copy}.tmp"}
+    with ThreadPoolExecutor(1) as background, duckdb.connect(config=config) as connection:
+        copying = background.submit(shutil.copyfile, source, copy)
+        connection.execute(f"attach {quoted(source)} as marts (read_only)")
+        job_rows.index(connection, "marts", into="memory")
+        copying.result()
+        connection.execute(f"attach {quoted(copy)} as candidate")
+        connection.execute("copy from database memory to candidate; checkpoint candidate")
 
 
 def note(lake: Lake, inputs: str, started_at: datetime, of_marts: str) -> None:

@@ -47,6 +47,16 @@ def site_file(work: Path) -> Path:
     return work / "dbt" / "site" / "site.duckdb"
 
 
+def limits(lake: Lake) -> dict[str, Any]:
+    """DuckDB's configuration for a build."""
+    return {
+        "autoinstall_known_extensions": False,
+        "preserve_insertion_order": False,
+        "memory_limit": f"{lake.config.build.memory_limit_gib}GiB",
+        "max_temp_directory_size": f"{lake.config.build.temporary_disk_gib}GiB",
+    }
+
+
 class Files:
     """Both, opened when they are needed. dbt cannot open them until they are closed."""
 
@@ -57,14 +67,7 @@ class Files:
     @property
     def connection(self) -> Connection:
         if self._connection is None:
-            limits = self.lake.config.build
-            config: dict[str, Any] = {
-                "autoinstall_known_extensions": False,
-                "preserve_insertion_order": False,
-                "memory_limit": f"{limits.memory_limit_gib}GiB",
-                "max_temp_directory_size": f"{limits.temporary_disk_gib}GiB",
-            }
-            self._connection = duckdb.connect(build_file(self.lake.work), config=config)
+            self._connection = duckdb.connect(build_file(self.lake.work), config=limits(self.lake))
             # The oldest storage format, so that DuckDB 1.x clients can read the published copy.
             marts = f"{quoted(marts_file(self.lake.work))} as marts (storage_version 'v1.0.0')"
             self._connection.execute(f"attach {marts}; set TimeZone = 'UTC'")

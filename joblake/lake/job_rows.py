@@ -22,19 +22,19 @@ def _group_of(job_key: str) -> str:
     return f"left({job_key}, -13)"
 
 
-def index(connection: duckdb.DuckDBPyConnection, catalog: str) -> None:
-    """Nothing may be written to the marts afterwards."""
-    connection.execute(f"create schema if not exists {catalog}.{SCHEMA}")
+def index(connection: duckdb.DuckDBPyConnection, catalog: str, into: str = "") -> None:
+    """Nothing may be written to the marts afterwards. `into` is another catalog to hold it."""
+    schema = f"{into or catalog}.{SCHEMA}"
+    connection.execute(f"create schema {schema}")
     query = """
         select table_name, estimated_size >= ? from duckdb_tables()
         where database_name = ? and schema_name = 'main' and list_contains(?, table_name)
     """
     names = [name for name, own in declarations.of_marts().items() if own.visible_to == "job"]
     for table, is_large in connection.execute(query, [FEWEST_ROWS, catalog, names]).fetchall():
-        connection.execute(f"drop table if exists {catalog}.{SCHEMA}.{table}")
         if is_large:
             connection.execute(f"""
-                create table {catalog}.{SCHEMA}.{table} as
+                create table {schema}.{table} as
                 select
                     md5_number_lower({_group_of("job_key")}) as key_hash,
                     min(rowid) as first_row,

@@ -6,6 +6,7 @@ import pytest
 
 from joblake.build import builder
 from joblake.build.graph import ACCOUNTING, DIAGNOSIS, STAGES
+from joblake.lake import job_rows
 from joblake.lake.layout import CONFIG_NAME, Lake
 from joblake.lake.query import fetch, open_marts
 from tests.promises.dependencies import BLOCK, OF_NEIGHBOURS, Place, lake_wide
@@ -174,6 +175,16 @@ def test_a_build_that_stops_part_way_leaves_only_work(site, manifest, monkeypatc
         centre.build_parts(site.add(ended).lake, graph_of(manifest))
     assert published(site) == before
     build(site, manifest)
+
+
+def test_the_published_index_finds_a_job_that_was_built_again(site, manifest, monkeypatch):
+    monkeypatch.setattr(job_rows, "FEWEST_ROWS", 1)
+    for text in (dump(job(1), job(BLOCK)), dump(job(2))):
+        centre.build(site.add(text).lake, manifest, ["fct_jobs"])
+    with open_marts(site.lake) as marts:
+        keys = marts.execute("select job_key from fct_jobs order by job_id").fetchall()
+        with job_rows.narrowed(marts, keys[0][0]):
+            assert sorted(marts.execute("select job_key from fct_jobs").fetchall()) == keys[:2]
 
 
 def test_dbts_own_materializations_give_the_same(site):
