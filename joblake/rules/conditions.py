@@ -33,6 +33,7 @@ class Reader:
         self._exceptions: list[tuple[Ensemble, dict[str, Node]]] = []
         self.subjects: dict[str, Fact | Indicator | Tag] = dict(known_facts())
         self.used_thresholds: set[str] = set()
+        self._being_read: list[str] = []
         self._exceptions = [self._override(node) for node in overrides]
 
     def _override(self, node: Node) -> tuple[Ensemble, dict[str, Node]]:
@@ -95,8 +96,21 @@ class Reader:
             return self.subjects[name]
         if name in self._sections["tags"] or name in self._sections["indicators"]:
             raise node.error(f"{name} is disabled, or is defined only further on.")
+        for section in ("ranges", "ensembles"):
+            if name in self._sections[section]:
+                return self._as_tag(node, name, self._sections[section][name])
         advice = hint(name, self.subjects, _LISTING)
         raise node.error(f"{name} is no parameter, metric, tag or indicator. {advice}")
+
+    def _as_tag(self, node: Node, name: str, named: Node) -> Tag:
+        """A named range or ensemble is true or false of a job, so `name: false` negates it."""
+        if name in self._being_read:
+            raise node.error(f"{name} would depend on itself.")
+        self._being_read.append(name)
+        try:
+            return Tag(name, name, Condition(self.ensemble(named)))
+        finally:
+            self._being_read.pop()
 
     def _range(self, name: str, node: Node) -> Range:
         subject = self.subject(node, name)

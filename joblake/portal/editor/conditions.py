@@ -1,7 +1,7 @@
 """The ranges of a rule as rows of a form, and back."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,12 +61,12 @@ def _joined(value: str | list[str], comparison: str) -> str:
     return ", ".join('"' + t.replace('"', '""') + '"' if {",", '"'} & set(t) else t for t in texts)
 
 
-def as_ranges(rows: Sequence[Condition]) -> list[Any]:
+def as_ranges(rows: Sequence[Condition], negatable: Collection[str] = ()) -> list[Any]:
     ranges: list[Any] = []
     limits: dict[str, Any] | None = None
     for row in rows:
         if not row.value:
-            ranges.append(row.subject)
+            ranges.append(_by_name(row, negatable))
             limits = None
             continue
         if row.subject:
@@ -79,6 +79,17 @@ def as_ranges(rows: Sequence[Condition]) -> list[Any]:
             )
         limits[row.comparison] = _split(row)
     return list(map(_shortest, ranges))
+
+
+def _by_name(row: Condition, negatable: Collection[str]) -> str | dict[str, Any]:
+    if not row.scope and row.comparison == "is":
+        return row.subject
+    if not row.scope and row.comparison == "not" and row.subject in negatable:
+        return {row.subject: {"is": "false"}}
+    raise RuleError(
+        f'the row with "{row.subject}" has no value. Give one. Only a range or an ensemble '
+        'can stand alone, for the whole job and with "is" or "is not".'
+    )
 
 
 def _split(row: Condition) -> str | list[str]:

@@ -1,7 +1,7 @@
 """One entry of the rules as a form, and the change that a filled-in form asks for."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, takewhile
 from typing import Any
@@ -98,29 +98,33 @@ class Form:
     def stamp(self) -> str:
         return hashlib.sha256(repr(self).encode()).hexdigest()
 
-    def change_from(self, before: "Form", named_ensembles: Sequence[str]) -> Any:
+    def change_from(
+        self, before: "Form", named_ensembles: Sequence[str], negatable: Collection[str] = ()
+    ) -> Any:
         """Only what differs, so that the rest still follows the shipped rules."""
         if self.section not in MERGED_SECTIONS:
-            return self._whole()
+            return self._whole(negatable)
         change: dict[str, Any] = {
             key: _written(key, text)
             for key, text in self.values.items()
             if text != before.values[key]
         }
         change |= {
-            k: as_ranges(rows) for k, rows in self.groups.items() if rows != before.groups[k]
+            k: as_ranges(rows, negatable)
+            for k, rows in self.groups.items()
+            if rows != before.groups[k]
         }
         if self.ensembles != before.ensembles:
-            ensembles = map(as_ranges, self.ensembles or ())
+            ensembles = (as_ranges(rows, negatable) for rows in self.ensembles or ())
             change["ensembles"] = [
                 one[0] if len(one) == 1 and one[0] in named_ensembles else one for one in ensembles
             ]
         return change
 
-    def _whole(self) -> Any:
+    def _whole(self, negatable: Collection[str]) -> Any:
         if self.section == "thresholds":
             return self.values["value"]
-        ranges = as_ranges(self.groups["when"])
+        ranges = as_ranges(self.groups["when"], negatable)
         if self.section == "ensembles":
             return ranges
         merged = {name: own for one in ranges if isinstance(one, dict) for name, own in one.items()}

@@ -123,7 +123,10 @@ class _Editor:
         if self.form == self.before and not is_removal:
             raise RuleError("nothing is changed yet.")
         named = list(self.entries["ensembles"])
-        change = None if is_removal else self.form.change_from(self.before, named)
+        # With a value, a name means the metric, tag or indicator of that name, if there is one.
+        taken = {*known_facts(), *self.entries["tags"], *self.entries["indicators"]}
+        negatable = {*named, *self.entries["ranges"]} - taken
+        change = None if is_removal else self.form.change_from(self.before, named, negatable)
         return editing.draft(self.visit.lake, section, self.name, change)
 
     def first_day(self) -> date | None:

@@ -2,11 +2,15 @@
 
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
 import pytest
 import yaml
 
+from joblake.lake.query import open_marts
+from joblake.portal.editor.conditions import COMPARISONS, SCOPES, Condition, as_ranges, as_rows
 from joblake.portal.editor.form import INPUTS, Form
 from joblake.rules import editing
 from joblake.rules.document import RuleError
@@ -132,6 +136,33 @@ def test_a_tag_an_ensemble_and_an_indicator_are_made_and_an_inference_uses_them(
     written = yaml.load(rules.read_text(), yaml.BaseLoader)
     assert written["inferences"]["mine"]["message"] == message.replace("\r", "")
     assert written["tags"]["ours"] == {"when": [{"account": ["chem", 'a "b"']}]}
+
+
+def test_is_not_negates_a_named_range(portal, lake, rules):
+    editor = Editor(portal, "tags")
+    tried = editor.backtest(new_name="no_gpus", **conditions("when", ("with_gpus", "", "not", "")))
+    with open_marts(lake) as marts:
+        query = "select count(*) from fct_jobs where gpu_count = 0 and started_at is not null"
+        [(count,)] = marts.execute(query).fetchall()
+    assert count and tried.row("no_gpus")[2:4] == ["0", str(count)]
+    editor.save()
+    assert editing.own_entries(lake)["tags"]["no_gpus"] == {"when": [{"with_gpus": "false"}]}
+    assert "nothing is changed yet" in Editor(portal, "tags", "no_gpus").backtest().text
+
+
+def test_no_choice_in_a_row_is_dropped():
+    """A row is refused, or comes back as it was, or is the one negation."""
+    changed = {}
+    for cells in product(("with_gpus", "account"), SCOPES, COMPARISONS, ("", "1")):
+        with suppress(RuleError):
+            [row] = as_rows(as_ranges([Condition(*cells)], {"with_gpus"}))
+            changed |= {cells: row} if row != Condition(*cells) else {}
+    assert changed == {("with_gpus", "", "not", ""): Condition("with_gpus", "", "is", "false")}
+
+
+def test_a_range_cannot_negate_itself(lake):
+    with pytest.raises(RuleError, match="would depend on itself"):
+        editing.draft(lake, "ranges", "odd", {"odd": "false"})
 
 
 def test_a_rule_that_cancels_is_replayed_as_a_watch(portal):
