@@ -98,7 +98,7 @@ def test_a_failing_run_is_told_once_and_so_is_its_recovery(lake, mailbox, monkey
             run.run_pipeline(opened)
     # The sensor sees only Dagster's runs, of which the last went well, long ago.
     assert alerts.announce(lake, [alerts.of_run("refresh", None, 1e9)], 2e9) == []
-    monkeypatch.setattr(run, "_run", lambda *_: run.RunSummary("id", 0, 0, 1, 0, True, False))
+    monkeypatch.setattr(run, "_run", lambda *_: run.RunSummary("id", 0, 0, 1, 0, True))
     run.run_pipeline(lake)
     run.run_pipeline(lake)
     assert [subject for _, subject in mailbox.subjects()] == [
