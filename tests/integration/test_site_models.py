@@ -116,6 +116,8 @@ def test_a_broken_file_is_named_and_takes_only_what_rests_on_it(lake, build):
             "{{ config(meta={'visible_to': 'everyone', 'visible_column': ['n']}) }} select 1 as n",
             "Write visible_columns",
         ),
+        "models/unset.sql": ("select {{ env_var('NOT_SET') }}", "NOT_SET"),
+        "seeds/money.csv": ('grant\n"1,200.50"\n', "column_types"),
         "models/astray.csv": ("a\n1\n", "go in seeds/"),
         "seeds/blank.csv": ("", "it is empty"),
         "models/singly.sql": ("select 1 as n", "the test has_no_rows failed"),

@@ -173,6 +173,10 @@ def _named_in(message: str, paths: Mapping[str, str]) -> str | None:
         }
         if found:
             return found[min(found)]
+    # Of a variable that is not set, dbt gives only the name.
+    if unset := re.search(r"Env var required but not provided: '(\w+)'", message):
+        use = re.compile(rf"""env_var\(\s*["']{unset[1]}["']\s*\)""")
+        return next((path for path, text in paths.items() if use.search(text)), None)
     return None
 
 
